@@ -1,0 +1,11 @@
+stot_find_package(Eigen3 libeigen3-dev 3.4 NO_MODULE)
+stot_find_package(Boost libboost-dev 1.74)
+stot_find_package(TBB libtbb-dev)
+stot_find_package(fmt libfmt-dev)
+stot_find_module(libhwy libhwy-dev)
+stot_find_module(libxxhash libxxhash-dev)
+
+stot_add_library(core)
+target_link_libraries(stot_core PUBLIC Eigen3::Eigen
+                      PRIVATE Boost::boost TBB::tbb fmt::fmt PkgConfig::libhwy PkgConfig::libxxhash)
+target_compile_definitions(stot_core PRIVATE STOT_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+
+#include "driver/archive.h"
+#include "stot/solvers/solve.h"
+
+namespace stot {
+
+/// Ends a step early. The driver turns it into the result's stop reason.
+struct BudgetSpent {
+  StopReason reason;
+};
+
+/// Counts a solve's work and time against its budgets.
+class Meter {
+ public:
+  /// `source_rows` is empty for an endless source.
+  Meter(const Options& options, std::optional<Index> source_rows, Index target_rows);
+
+  void charge(double pairs) { pairs_ += pairs; }
+  double passes() const { return pairs_ / pairs_per_pass_; }
+  double samples() const { return pairs_ / target_rows_; }
+  double seconds() const;
+  double pairs_per_pass() const { return pairs_per_pass_; }
+
+  /// The pair evaluations that the budgets still allow; infinite if there is none.
+  double pairs_left() const;
+  /// Throws BudgetSpent unless `pairs` more evaluations fit the budgets.
+  void require(double pairs) const;
+  /// Throws Interrupted on cancellation and BudgetSpent when time is up. Call it several times a second.
+  void poll() const;
+
+  /// Takes time that the solve is not to be charged for off the clock.
+  void refund(double seconds) { earlier_seconds_ -= seconds; }
+  void exchange(Archive archive);
+
+ private:
+  const Options& options_;
+  double target_rows_;
+  double pairs_per_pass_;
+  double pairs_ = 0;
+  double earlier_seconds_ = 0;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace stot

@@ -1,0 +1,21 @@
+stot_find_package(GTest "libgtest-dev libgmock-dev")
+stot_find_package(fmt libfmt-dev)
+include(GoogleTest)
+
+# The program <name>_tests, from the calling folder's sources. A test that takes more than a moment has
+# "Slow" in its name, which keeps it out of the sanitizer run.
+function(stot_add_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_tests ${sources})
+  stot_configure_target(${name}_tests)
+  target_compile_options(${name}_tests PRIVATE -Og)
+  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name}_tests PRIVATE GTest::gmock GTest::gtest_main fmt::fmt ${ARGN})
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
