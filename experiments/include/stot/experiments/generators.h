@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+
+#include "stot/experiments/command.h"
+#include "stot/io/hdf5_writer.h"
+
+namespace stot {
+
+/// kind (gaussian, uniform, mixture, sphere, ...), rows, dimension, mean, scale, covariance, components,
+/// spread, layout-seed, seed.
+OptionTable generator_options();
+
+/// Endless if the settings give no rows. Row i depends only on the settings and i.
+SourcePtr make_generator(const Settings& settings);
+
+/// Streams a finite source into the datasets `points` and, if it is weighted, `weights` of a new file.
+void write_points(const std::filesystem::path& path, const Source& source, const Storage& storage,
+                  const Runtime& runtime, const Context& context = {});
+
+}  // namespace stot

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "stot/core/runtime.h"
+#include "stot/experiments/settings.h"
+
+namespace stot {
+
+/// columns, transpose, sample-axes, rows, where, weights, labels and so on, each after `prefix`, which is
+/// empty or such as "source-".
+OptionTable selector_options(std::string_view prefix = {});
+
+/// A required positional of type data.
+OptionSpec data_argument(std::string name, std::string help);
+
+/// Opens the data option `name` with the selectors under `prefix`: a file, a glob of shards, a source that
+/// is already made, or "@gaussian" or "@uniform", which take `dimension` and the runtime's seed.
+SourcePtr open_input(const Settings& settings, std::string_view name, std::string_view prefix,
+                     const Runtime& runtime, Index dimension = 0);
+
+/// The labels of the rows that open_input() gives, from the selector `prefix` + "labels". Empty if none.
+Words open_labels(const Settings& settings, std::string_view name, std::string_view prefix,
+                  const Runtime& runtime);
+
+}  // namespace stot

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "stot/experiments/command.h"
+
+namespace stot {
+
+// One file each. registry.cpp lists them.
+Command solve_command();
+Command inspect_command();
+Command generate_command();
+
+}  // namespace stot

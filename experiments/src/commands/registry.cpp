@@ -1,0 +1,26 @@
+#include <fmt/format.h>
+
+#include "commands/commands.h"
+#include "stot/core/error.h"
+
+namespace stot {
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> all = [] {
+    std::vector<Command> list;
+    // In the order of --help.
+    return list;
+  }();
+  return all;
+}
+
+const Command& find_command(std::string_view name) {
+  Words names;
+  for (const Command& command : commands()) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  throw InputError(fmt::format("unknown command '{}'; did you mean '{}'?", name, nearest_name(name, names)));
+}
+
+}  // namespace stot
