@@ -1,12 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "stot/core/types.h"
+#include "stot/core/runtime.h"
+#include "stot/core/source.h"
 
 namespace stot {
 
@@ -43,6 +45,10 @@ class Hdf5Writer {
   void write(const std::string& name, const IndexVector& values);
   void write(const std::string& name, const IndexMatrix& values);
   void write(const std::string& name, const std::vector<std::string>& values);
+  /// Streams a finite source into `group`/points and, if it is weighted, `group`/weights. `on_rows` is
+  /// told the size of each batch.
+  void write(const std::string& group, const Source& source, const Storage& storage, const Runtime& runtime,
+             const std::function<void(Index)>& on_rows = {});
 
   /// An attribute of the root group.
   void set_attribute(const std::string& name, const Attribute& value);

@@ -30,6 +30,7 @@ class OutputFile {
 
  private:
   std::filesystem::path path_;
+  std::filesystem::path destination_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
 };

@@ -12,6 +12,9 @@ namespace stot {
 /// unless the result has an exact plan.
 constexpr Index kMostSavedSourceValues = Index{1} << 23;
 
+/// True if a result file holds the problem's source.
+bool keeps_source(const Problem& problem, const Result& result);
+
 struct SavedResult {
   /// Its sources read from the file. The source is null if it was endless or too large to keep. A cost
   /// matrix is not kept: the source is null and the target has dimension 0. A custom cost keeps its name,
