@@ -9,6 +9,9 @@ const std::vector<Command>& commands() {
   static const std::vector<Command> all = [] {
     std::vector<Command> list;
     // In the order of --help.
+    list.push_back(solve_command());
+    list.push_back(inspect_command());
+    list.push_back(generate_command());
     return list;
   }();
   return all;

@@ -61,7 +61,8 @@ class CheckpointReader {
   }
 
   [[noreturn]] void refuse(std::string_view cause) const {
-    throw InputError(fmt::format("{}: {}. It is left as it is; move it away or name another file", name_, cause));
+    throw InputError(
+        fmt::format("{}: {}. It is left as it is; move it away or name another file", name_, cause));
   }
 
   void expect_magic() {

@@ -19,6 +19,8 @@ hid_t stored_type(Element element) {
   return element == Element::float32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
 }
 
+Index bytes_of(Element element) { return element == Element::float32 ? 4 : 8; }
+
 Storage fit_chunks(Storage storage, Index rows, Index columns, Index element_bytes) {
   const bool chunked = storage.gzip > 0 || storage.chunk_rows > 0 || storage.chunk_columns > 0;
   if (!chunked || rows == 0 || columns == 0) return {.element = storage.element};
@@ -41,8 +43,8 @@ std::vector<char> shuffle_and_deflate(const std::vector<char>& plain, Index elem
       libdeflate_alloc_compressor(level), &libdeflate_free_compressor);
   if (!compressor) throw std::bad_alloc();
   std::vector<char> packed(libdeflate_zlib_compress_bound(compressor.get(), plain.size()));
-  packed.resize(
-      libdeflate_zlib_compress(compressor.get(), shuffled.data(), shuffled.size(), packed.data(), packed.size()));
+  packed.resize(libdeflate_zlib_compress(compressor.get(), shuffled.data(), shuffled.size(), packed.data(),
+                                         packed.size()));
   return packed;
 }
 
@@ -61,7 +63,8 @@ Handle create_dataset(hid_t file, const std::string& file_name, const std::strin
     H5Pset_shuffle(layout);
     H5Pset_deflate(layout, gzip);
   }
-  return Handle(check_written(H5Dcreate2(file, name.c_str(), type, space, links, layout, H5P_DEFAULT), file_name));
+  return Handle(
+      check_written(H5Dcreate2(file, name.c_str(), type, space, links, layout, H5P_DEFAULT), file_name));
 }
 
 DatasetWriter::DatasetWriter(hid_t file, std::string file_name, const std::string& name,
@@ -69,13 +72,13 @@ DatasetWriter::DatasetWriter(hid_t file, std::string file_name, const std::strin
     : file_name_(std::move(file_name)),
       rows_(shape.at(0)),
       columns_(shape.size() > 1 ? shape[1] : 1),
-      element_bytes_(storage.element == Element::float32 ? 4 : 8) {
+      element_bytes_(bytes_of(storage.element)) {
   storage_ = fit_chunks(storage, rows_, columns_, element_bytes_);
   std::vector<hsize_t> chunk;
   if (storage_.chunk_rows > 0) chunk = {hsize_t(storage_.chunk_rows), hsize_t(storage_.chunk_columns)};
   const Lock lock;
-  dataset_ = create_dataset(file, file_name_, name, stored_type(storage_.element), {shape.begin(), shape.end()},
-                            chunk, storage_.gzip);
+  dataset_ = create_dataset(file, file_name_, name, stored_type(storage_.element),
+                            {shape.begin(), shape.end()}, chunk, storage_.gzip);
 }
 
 void DatasetWriter::append(const void* values, Element type, Index rows) {
@@ -89,9 +92,9 @@ void DatasetWriter::append(const void* values, Element type, Index rows) {
   pending_.insert(pending_.end(), bytes, bytes + rows * columns_ * 8);
   {
     const Lock lock;
-    check_written(
-        H5Tconvert(stored_type(type), stored_type(storage_.element), rows * columns_, &pending_[start], nullptr, H5P_DEFAULT),
-        file_name_);
+    check_written(H5Tconvert(stored_type(type), stored_type(storage_.element), rows * columns_,
+                             &pending_[start], nullptr, H5P_DEFAULT),
+                  file_name_);
   }
   pending_.resize(start + rows * columns_ * element_bytes_);
   if (written_ + held + rows == rows_) {
@@ -125,7 +128,8 @@ void DatasetWriter::write_chunks(Index rows) {
   const Lock lock;
   for (Index i = 0; i < Index(chunks.size()); ++i) {
     const hsize_t corner[] = {hsize_t(written_ + row_of(i)), hsize_t(column_of(i))};
-    check_written(H5Dwrite_chunk(dataset_, H5P_DEFAULT, 0, corner, chunks[i].size(), chunks[i].data()), file_name_);
+    check_written(H5Dwrite_chunk(dataset_, H5P_DEFAULT, 0, corner, chunks[i].size(), chunks[i].data()),
+                  file_name_);
   }
   pending_.erase(pending_.begin(), pending_.begin() + rows * columns_ * element_bytes_);
   written_ += rows;
@@ -145,3 +149,11 @@ std::vector<char> DatasetWriter::encode_chunk(Index first_row, Index first_colum
 }
 
 }  // namespace stot::hdf5
+
+stot::Index stot::writing_bytes(Index rows, Index columns, const Storage& storage) {
+  const Index element_bytes = hdf5::bytes_of(storage.element);
+  const Index band =
+      hdf5::fit_chunks(storage, rows, columns, element_bytes).chunk_rows * columns * element_bytes;
+  // The pending rows as their vector grows, and their chunks: plain, shuffled and compressed.
+  return band == 0 ? 0 : 5 * (band + hdf5::kPendingBytes);
+}

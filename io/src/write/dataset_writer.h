@@ -18,7 +18,8 @@ Status check_written(Status status, const std::string& file) {
 
 /// Makes a dataset with the groups above it. It carries no time stamp, so equal data give equal files.
 Handle create_dataset(hid_t file, const std::string& file_name, const std::string& name, hid_t type,
-                      const std::vector<hsize_t>& shape, const std::vector<hsize_t>& chunk = {}, int gzip = 0);
+                      const std::vector<hsize_t>& shape, const std::vector<hsize_t>& chunk = {},
+                      int gzip = 0);
 
 /// Fills one numeric dataset from the first row to the last. Chunks are compressed in parallel, outside
 /// HDF5 and its lock.

@@ -63,8 +63,8 @@ Hdf5Writer::Hdf5Writer(const std::filesystem::path& path) : state_(std::make_uni
   H5Pset_fapl_sec2(access);
   H5Pset_file_locking(access, false, true);
   const char* temporary = state_->output.temporary_path().c_str();
-  state_->file =
-      hdf5::Handle(hdf5::check_written(H5Fcreate(temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access), state_->name));
+  state_->file = hdf5::Handle(
+      hdf5::check_written(H5Fcreate(temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access), state_->name));
 }
 
 Hdf5Writer::~Hdf5Writer() {

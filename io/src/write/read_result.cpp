@@ -100,7 +100,9 @@ class ResultReader {
     }
   }
 
-  [[noreturn]] void refuse(std::string_view cause) const { throw InputError(fmt::format("{}: {}", path_, cause)); }
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw InputError(fmt::format("{}: {}", path_, cause));
+  }
 
   bool has(const std::string& name) const { return H5Lexists(file_, name.c_str(), H5P_DEFAULT) > 0; }
 
@@ -156,8 +158,10 @@ Cost read_saved_cost(const ResultReader& file) {
   if (kind == result_format::kCostKinds[size_t(Cost::Kind::built_in)]) return Cost::parse(name);
   if (kind == result_format::kCostKinds[size_t(Cost::Kind::matrix)]) return Cost::matrix();
   return Cost::custom(name, [name](const auto& /*x*/, const auto& /*y*/, const auto& /*costs*/) {
-    throw InputError(fmt::format("the result was solved with the custom cost '{}', which a file cannot hold; "
-                                 "put that cost into the problem", name));
+    throw InputError(
+        fmt::format("the result was solved with the custom cost '{}', which a file cannot hold; "
+                    "put that cost into the problem",
+                    name));
   });
 }
 

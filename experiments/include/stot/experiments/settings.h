@@ -41,6 +41,7 @@ struct OptionSpec {
   std::string placeholder;        ///< For --help, such as "FILE:DATASET". Empty: the type's own.
   std::string group;              ///< Its heading in --help.
   bool required = false;
+  std::optional<double> maximum;  ///< Inclusive.
 };
 
 using OptionTable = std::vector<OptionSpec>;

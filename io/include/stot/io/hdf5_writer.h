@@ -22,6 +22,9 @@ struct Storage {
   int gzip = 0;             ///< The level, 1 to 9, applied after a byte shuffle. 0: none.
 };
 
+/// The most memory that filling a dataset of this shape holds.
+Index writing_bytes(Index rows, Index columns, const Storage& storage);
+
 /// Writes a new HDF5 file through an OutputFile: nothing appears under `path` before commit().
 /// A name such as "plan/row" makes its groups. A failed write is a std::runtime_error.
 class Hdf5Writer {
