@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace stot {
@@ -36,6 +37,17 @@ struct SketchRule {
   double density = 16;
   double rows_per_weight = 1e300;
   std::uint64_t key = 0;  ///< With the row's number, it fixes the row's draws.
+
+  /// A kept row, for which q_ij = min(1, p_ij (flat + per_inverse_weight / b_j)).
+  struct Row {
+    std::uint64_t key;
+    double weight;  ///< a_i / t_i.
+    double flat;
+    double per_inverse_weight;
+  };
+
+  /// Empty if the row is left out.
+  std::optional<Row> draw_row(std::int64_t row, double weight, double largest_share) const;
 };
 
 }  // namespace stot

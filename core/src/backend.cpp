@@ -1,0 +1,37 @@
+#include <fmt/format.h>
+
+#include "backends.h"
+#include "stot/core/error.h"
+
+namespace stot {
+
+std::unique_ptr<Backend> make_backend(Device device, const Measure& target, const Cost& cost,
+                                      const Vector& row_centre) {
+  if (device == Device::cuda)
+    throw InputError("the device 'cuda' is not available: this build has no CUDA back end");
+  if (target.size() > std::numeric_limits<std::int32_t>::max() / 2) {
+    throw InputError(fmt::format("the cloud in memory has {} points, and the limit is 2^30", target.size()));
+  }
+  return device == Device::reference ? make_reference_backend(target, cost)
+                                     : make_cpu_backend(target, cost, row_centre);
+}
+
+void call_custom_cost(const Cost& cost, const Cost::PointsView& x, const Cost::PointsView& y,
+                      Eigen::Ref<Matrix> costs) {
+  cost.tile()(x, y, costs);
+  if (!std::isfinite(costs.sum())) {
+    throw InputError(fmt::format("the cost '{}' gave a NaN or infinite value", cost.name()));
+  }
+}
+
+Rounding float64_rounding(const Cost& cost, Index dimension, double epsilon, double largest_product) {
+  constexpr double kUnit = std::numeric_limits<double>::epsilon();
+  const double relative = kUnit * cost.power() * (8 + std::sqrt(static_cast<double>(dimension)));
+  // The logarithms of the weights enter the scores times epsilon. Only signed terms cancel within a cost.
+  constexpr double kLargestLogarithm = 32;
+  const bool cancels = cost.kind() == Cost::Kind::built_in && !cost.is_non_negative();
+  return {.absolute = kUnit * kLargestLogarithm * epsilon + (cancels ? relative * largest_product : 0),
+          .relative = relative};
+}
+
+}  // namespace stot
