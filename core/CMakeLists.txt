@@ -9,3 +9,6 @@ stot_add_library(core)
 target_link_libraries(stot_core PUBLIC Eigen3::Eigen
                       PRIVATE Boost::boost TBB::tbb fmt::fmt PkgConfig::libhwy PkgConfig::libxxhash)
 target_compile_definitions(stot_core PRIVATE STOT_VERSION="${PROJECT_VERSION}")
+
+# Highway includes this file once per instruction set, so it cannot share a translation unit.
+set_source_files_properties(src/cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,6 +4,35 @@
 #include "stot/core/error.h"
 
 namespace stot {
+namespace {
+
+template <class T>
+void advance_output(T*& output, Index count) {
+  if (output != nullptr) output += count;
+}
+
+}  // namespace
+
+Sweep Sweep::from_row(Index first, Index target_count) const {
+  Sweep rest = *this;
+  advance_output(rest.transform, first);
+  advance_output(rest.entropy, first);
+  advance_output(rest.favourite, first);
+  advance_output(rest.shares, first * target_count);
+  advance_output(rest.averages, values != nullptr ? first * values->cols() : 0);
+  advance_output(rest.probe_cost, first);
+  advance_output(rest.uniforms, first);
+  advance_output(rest.drawn, first);
+  return rest;
+}
+
+TopK TopK::from_row(Index first) const {
+  TopK rest = *this;
+  advance_output(rest.ceilings, first);
+  advance_output(rest.targets, first * k);
+  advance_output(rest.reduced_costs, first * k);
+  return rest;
+}
 
 std::unique_ptr<Backend> make_backend(Device device, const Measure& target, const Cost& cost,
                                       const Vector& row_centre) {

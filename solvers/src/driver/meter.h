@@ -21,7 +21,8 @@ class Meter {
   void charge(double pairs) { pairs_ += pairs; }
   double passes() const { return pairs_ / pairs_per_pass_; }
   double samples() const { return pairs_ / target_rows_; }
-  double seconds() const;
+  double seconds() const;  ///< Of this run.
+  double total_seconds() const { return resumed_seconds_ + seconds(); }
   double pairs_per_pass() const { return pairs_per_pass_; }
 
   /// The pair evaluations that the budgets still allow; infinite if there is none.
@@ -32,7 +33,7 @@ class Meter {
   void poll() const;
 
   /// Takes time that the solve is not to be charged for off the clock.
-  void refund(double seconds) { earlier_seconds_ -= seconds; }
+  void refund(double seconds) { refunded_seconds_ += seconds; }
   void exchange(Archive archive);
 
  private:
@@ -40,7 +41,8 @@ class Meter {
   double target_rows_;
   double pairs_per_pass_;
   double pairs_ = 0;
-  double earlier_seconds_ = 0;
+  double refunded_seconds_ = 0;
+  double resumed_seconds_ = 0;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

@@ -41,6 +41,9 @@ struct Sweep {
 
   /// For unbalanced transport: a_i above becomes a_i exp(-f_i / softness).
   double softness = std::numeric_limits<double>::infinity();
+
+  /// The same outputs for the part of the batch that starts at row `first`.
+  Sweep from_row(Index first, Index target_count) const;
 };
 
 /// The k best targets of each row. A target's rank is its reduced cost C_ij - g_j - epsilon log b_j.
@@ -49,6 +52,8 @@ struct TopK {
   const double* ceilings = nullptr;  ///< Per row. If given, only reduced costs below it count.
   Index* targets = nullptr;          ///< rows x k, best first, -1 where there are fewer than k.
   double* reduced_costs = nullptr;   ///< rows x k, infinite where there are fewer than k.
+
+  TopK from_row(Index first) const;
 };
 
 /// A limit on the error of a computed C_ij - g_j: absolute + relative (|C_ij| + |g_j|).

@@ -1,0 +1,185 @@
+// What is done to a chunk of scores. Compiled once per instruction set.
+
+#if defined(STOT_CPU_REDUCE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef STOT_CPU_REDUCE_INL_H
+#undef STOT_CPU_REDUCE_INL_H
+#else
+#define STOT_CPU_REDUCE_INL_H
+#endif
+
+#include <array>
+
+#include "cpu/score-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace stot::cpu::HWY_NAMESPACE {
+
+/// 2^x on [-1/2, 1/2], lowest power first: a minimax fit to 1e-7 for float, the Taylor series for double.
+template <class T>
+constexpr auto kExp2Series = [] {
+  if constexpr (sizeof(T) == 4) {
+    return std::array<T, 6>{1, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151299F, 0.00132647273F};
+  } else {
+    std::array<T, 13> terms{1};
+    for (size_t k = 1; k < terms.size(); ++k) terms[k] = terms[k - 1] * std::numbers::ln2 / k;
+    return terms;
+  }
+}();
+
+/// 2^z for z from kLeastExponent to 0.
+template <class T>
+HWY_INLINE Vec<T> exp2(Vec<T> z) {
+  const hn::ScalableTag<T> d;
+  const hn::RebindToSigned<decltype(d)> integers;
+  constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
+  // Adding this rounds z to an integer and leaves that integer in the lowest bits.
+  const Vec<T> rounder = hn::Set(d, T{3} * static_cast<T>(std::int64_t{1} << (kFractionBits - 1)));
+  const Vec<T> rounded = z + rounder;
+  const Vec<T> fraction = z - (rounded - rounder);
+  constexpr int kDegree = kExp2Series<T>.size() - 1;
+  Vec<T> series = hn::Set(d, kExp2Series<T>[kDegree]);
+#pragma GCC unroll 12
+  for (int k = kDegree - 1; k >= 0; --k) series = hn::MulAdd(series, fraction, hn::Set(d, kExp2Series<T>[k]));
+  const auto exponent = hn::ShiftLeft<kFractionBits>(hn::BitCast(integers, rounded));
+  return hn::BitCast(d, hn::BitCast(integers, series) + exponent);
+}
+
+template <class T>
+HWY_INLINE T sum_of_lanes(Vec<T> v) {
+  return hn::GetLane(hn::SumOfLanes(hn::ScalableTag<T>(), v));
+}
+
+template <class T>
+Exponentials<T> exponentiate(T* scores, std::int64_t count, T shift) {
+  const hn::ScalableTag<T> d;
+  const Vec<T> top = hn::Set(d, shift);
+  const Vec<T> least = hn::Set(d, kLeastExponent<T>);
+  Vec<T> sums[2] = {hn::Zero(d), hn::Zero(d)};
+  Vec<T> moments[2] = {hn::Zero(d), hn::Zero(d)};
+  for (T* panel = scores; panel < scores + count; panel += kPanelVectors * kLanes<T>) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kPanelVectors; ++v) {
+      const Vec<T> z = hn::Max(hn::Load(d, panel + v * kLanes<T>) - top, least);
+      const Vec<T> term = exp2<T>(z);
+      hn::Store(term, d, panel + v * kLanes<T>);
+      sums[v % 2] = sums[v % 2] + term;
+      moments[v % 2] = hn::MulAdd(term, z, moments[v % 2]);
+    }
+  }
+  return {sum_of_lanes<T>(sums[0] + sums[1]), sum_of_lanes<T>(moments[0] + moments[1])};
+}
+
+template <class T, bool kSquared>
+void add_rows(const T* const* terms, const T* weights, std::int64_t count, T* sums) {
+  const hn::ScalableTag<T> d;
+  const T* rows[kTileRows];
+  Vec<T> factors[kTileRows];
+#pragma GCC unroll 6
+  for (int r = 0; r < kTileRows; ++r) {
+    rows[r] = terms[r];
+    factors[r] = hn::Set(d, weights[r]);
+  }
+  for (std::int64_t j = 0; j < count; j += kLanes<T>) {
+    // The tile is summed first, so that the running sum is rounded once.
+    Vec<T> sum = hn::Zero(d);
+#pragma GCC unroll 6
+    for (int r = 0; r < kTileRows; ++r) {
+      const Vec<T> term = hn::Load(d, rows[r] + j);
+      sum = kSquared ? hn::MulAdd(factors[r] * term, factors[r] * term, sum)
+                     : hn::MulAdd(factors[r], term, sum);
+    }
+    hn::Store(hn::Load(d, sums + j) + sum, d, sums + j);
+  }
+}
+
+template <class T>
+void add_scaled(const T* HWY_RESTRICT terms, double scale, std::int64_t count, double* HWY_RESTRICT sums) {
+  for (std::int64_t j = 0; j < count; ++j) sums[j] += scale * terms[j];
+}
+
+template <class T>
+T dot(const T* left, const T* right, std::int64_t count) {
+  const hn::ScalableTag<T> d;
+  Vec<T> even = hn::Zero(d);
+  Vec<T> odd = even;
+  for (std::int64_t j = 0; j < count; j += 2 * kLanes<T>) {
+    even = hn::MulAdd(hn::Load(d, left + j), hn::Load(d, right + j), even);
+    odd = hn::MulAdd(hn::Load(d, left + j + kLanes<T>), hn::Load(d, right + j + kLanes<T>), odd);
+  }
+  return sum_of_lanes<T>(even + odd);
+}
+
+template <class T>
+std::int64_t find_above(const T* scores, std::int64_t from, std::int64_t count, T threshold) {
+  const hn::ScalableTag<T> d;
+  const Vec<T> limit = hn::Set(d, threshold);
+  std::int64_t j = from / kLanes<T> * kLanes<T>;
+  for (auto passed = hn::FirstN(d, from - j); j < count; j += kLanes<T>, passed = hn::FirstN(d, 0)) {
+    const auto above = hn::AndNot(passed, hn::Load(d, scores + j) > limit);
+    if (!hn::AllFalse(d, above)) return j + hn::FindFirstTrue(d, above);
+  }
+  return count;
+}
+
+/// A stratum is one lane of kStratumVectors vectors. One random number u serves it: a target is kept
+/// where the running sum of the chances passes u, u + 1, ... Most strata never reach u, and are
+/// dismissed here at the price of a sum.
+template <class T, bool kExtra>
+std::int64_t draw_strata(const SketchDraw<T>& draw, std::int32_t* kept) {
+  const hn::ScalableTag<T> d;
+  constexpr std::int64_t kSpan = kStratumVectors * kLanes<T>;
+  constexpr std::int64_t kMostStrata = kMostChunk / kStratumVectors + kLanes<T>;
+  const Vec<T> one = hn::Set(d, 1);
+  const Vec<T> flat = hn::Set(d, draw.flat);
+  const Vec<T> slope = hn::Set(d, draw.slope);
+  T starts[kMostStrata];
+  T uniforms[kMostStrata];
+  std::int64_t reached = 0;
+  for (std::int64_t first = 0; first < draw.count; first += kSpan) {
+    Vec<T> total = hn::Zero(d);
+    for (std::int64_t j = first; j < std::min(first + kSpan, draw.count); j += kPanelVectors * kLanes<T>) {
+      Vec<T> panel = hn::Zero(d);
+#pragma GCC unroll 4
+      for (int v = 0; v < kPanelVectors; ++v) {
+        const Vec<T> term = hn::Load(d, draw.terms + j + v * kLanes<T>);
+        panel = kExtra
+                    ? hn::MulAdd(term, hn::MulAdd(slope, hn::Load(d, draw.extra + j + v * kLanes<T>), flat),
+                                 panel)
+                    : panel + term;
+      }
+      total = total + panel;
+    }
+    Vec<T> uniform = hn::LoadU(d, draw.noise + first / kStratumVectors) + hn::Set(d, draw.turn);
+    uniform = uniform - hn::IfThenElseZero(uniform >= one, one);
+    const auto hit = (kExtra ? total : total * flat) > uniform;
+    hn::StoreU(hn::Compress(hn::Iota(d, 0) + hn::Set(d, static_cast<T>(first)), hit), d, starts + reached);
+    hn::StoreU(hn::Compress(uniform, hit), d, uniforms + reached);
+    reached += hn::CountTrue(d, hit);
+  }
+
+  std::int64_t found = 0;
+  for (std::int64_t stratum = 0; stratum < reached; ++stratum) {
+    const auto start = static_cast<std::int64_t>(starts[stratum]);
+    T running = 1 - uniforms[stratum];
+    int passed = 0;
+    for (std::int64_t j = start; j < std::min(start + kSpan, draw.count); j += kLanes<T>) {
+      const T chance = draw.terms[j] * (kExtra ? draw.flat + draw.slope * draw.extra[j] : draw.flat);
+      running += chance < 1 ? chance : T{1};
+      const int whole = static_cast<int>(running);
+      kept[found] = static_cast<std::int32_t>(j);
+      found += whole > passed ? 1 : 0;
+      passed = whole;
+    }
+  }
+  return found;
+}
+
+template <class T>
+std::int64_t draw_targets(const SketchDraw<T>& draw, std::int32_t* kept) {
+  return draw.extra != nullptr ? draw_strata<T, true>(draw, kept) : draw_strata<T, false>(draw, kept);
+}
+
+}  // namespace stot::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,275 @@
+#include "cpu/scorer.h"
+
+#include <numbers>
+
+#include "backends.h"
+
+namespace stot::cpu {
+namespace {
+
+template <class T>
+alignas(64) constexpr std::array<T, kMostChunk> kZeroBias{};
+
+}  // namespace
+
+Index rows_per_group(Index targets, Index bytes_per_target) {
+  constexpr Index kCachedBytes = Index{384} << 10;
+  constexpr Index kMostRows = 96;
+  constexpr Index kMostScores = Index{1} << 23;
+  if (targets * bytes_per_target <= kCachedBytes) return kTileRows;
+  const Index wanted = std::min({bytes_per_target / 4, kMostRows, kMostScores / targets});
+  return std::max(kTileRows, round_up(wanted, kTileRows));
+}
+
+template <class T>
+Scorer<T>::Scorer(const Measure& target, const Cost& cost, const Vector& row_centre)
+    : target_(target),
+      cost_(cost),
+      frame_(target, cost, row_centre, sizeof(T) == 4 ? Precision::float32 : Precision::float64),
+      padded_(round_up(target.size(), kernels_.panel)),
+      target_offsets_(Vector::Zero(target.size())) {
+  bias_.fill(padded_, kExcluded);
+  if (cost.kind() != Cost::Kind::built_in) return;
+  score_ = frame_.is_product() ? kernels_.score_product : kernels_.score(cost.formula());
+  pack_targets();
+  choose_blocking();
+}
+
+template <class T>
+void Scorer<T>::pack_targets() {
+  const Index dimension = frame_.dimension();
+  const Index panel = kernels_.panel;
+  panels_.reserve(padded_ * dimension);
+  const Index piece = round_up(divide_up(Index{1} << 17, dimension + 16), panel);
+  std::vector<double> longest(divide_up(padded_, piece));
+  parallel_for(std::ssize(longest), [&](Index index) {
+    Vector placed(dimension);
+    for (Index j = index * piece; j < std::min(padded_, (index + 1) * piece); ++j) {
+      if (j < target_.size()) {
+        const auto placement = frame_.place(target_.points.row(j).data(), Frame::Side::target, placed);
+        target_offsets_[j] = placement.offset;
+        longest[index] = std::max(longest[index], placement.length);
+      } else {
+        placed.setZero();
+      }
+      T* column = panels_.data() + j / panel * panel * dimension + j % panel;
+      for (Index k = 0; k < dimension; ++k) column[k * panel] = static_cast<T>(placed[k]);
+    }
+  });
+  longest_target_ = *std::max_element(longest.begin(), longest.end());
+}
+
+template <class T>
+void Scorer<T>::choose_blocking() {
+  // A chunk of targets stays in the second-level cache while a group of rows passes over it.
+  constexpr Index kChunkBytes = Index{128} << 10;
+  const Index target_bytes = frame_.dimension() * Index{sizeof(T)};
+  const Index most_chunk =
+      std::clamp(round_up(kChunkBytes / target_bytes, kernels_.panel), kernels_.panel, kMostChunk);
+  chunk_ = round_up(divide_up(padded_, divide_up(padded_, most_chunk)), kernels_.panel);
+  group_rows_ = rows_per_group(padded_, target_bytes);
+}
+
+template <class T>
+void Scorer<T>::set_potential(const Vector& potential, double epsilon) {
+  const Vector& weights = target_.weights;
+  if (epsilon > 0 && log_weights_.size() == 0) {
+    // Relative to the largest, so that equal weights add no rounding.
+    log_weights_ =
+        weights.unaryExpr([top = weights.maxCoeff()](double b) { return b > 0 ? std::log2(b / top) : 0; });
+  }
+  epsilon_ = epsilon;
+  cost_per_score_ = epsilon > 0 ? epsilon * std::numbers::ln2 : frame_.unit();
+  const double centre = sizeof(T) == 4 ? weights.dot(potential - target_offsets_) : 0;
+  potential_centre_ = centre + (epsilon > 0 ? epsilon * std::log(weights.maxCoeff()) : 0);
+
+  Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>> bias(bias_.data(), weights.size());
+  const auto shifted = ((potential - target_offsets_).array() - centre) * (1 / cost_per_score_);
+  if (epsilon > 0) {
+    bias = (shifted + log_weights_.array()).template cast<T>();
+  } else {
+    bias = shifted.template cast<T>();
+  }
+  const bool has_empty_target = weights.minCoeff() == 0;
+  if (has_empty_target) bias = (weights.array() > 0).select(bias, T{0});
+  largest_bias_ = bias.abs().maxCoeff();
+  if (has_empty_target) bias = (weights.array() > 0).select(bias, kExcluded);
+}
+
+template <class T>
+Rounding Scorer<T>::rounding(double longest_row) const {
+  const double largest_cost = frame_.largest_cost(longest_row, longest_target_);
+  Rounding rounding = float64_rounding(cost_, frame_.dimension(), epsilon_, largest_cost * frame_.unit());
+  if constexpr (sizeof(T) == 4) {
+    // The errors of a sum's terms mostly cancel, so they grow as the root of their number.
+    constexpr double kUnit = std::numeric_limits<float>::epsilon() / 2;
+    const double terms = (3 + std::sqrt(static_cast<double>(frame_.dimension())) / 2) * cost_.power();
+    rounding.absolute +=
+        kUnit * (terms * largest_cost * frame_.unit() + 2 * largest_bias_ * cost_per_score_ + 4 * epsilon_);
+    // Beyond this, scores leave float32's range.
+    constexpr double kLargestScore = 1e30;
+    if (!(largest_cost + largest_bias_ < kLargestScore))
+      rounding.absolute = std::numeric_limits<double>::infinity();
+  }
+  return rounding;
+}
+
+template <class T>
+void Scorer<T>::load(const Batch& rows, RowGroup<T>& group) const {
+  group.batch = rows;
+  group.offsets.assign(rows.size, 0);
+  if (score_ == nullptr) return;
+  const bool remembering = !row_is_remembered_.empty();
+  group.remembered = remembering;
+  for (Index i = 0; i < rows.size && group.remembered; ++i)
+    group.remembered = row_is_remembered_[rows.row_number(i)];
+  if (group.remembered) {
+    for (Index i = 0; i < rows.size; ++i) group.offsets[i] = remembered_offsets_[rows.row_number(i)];
+    return;
+  }
+  const Index dimension = frame_.dimension();
+  group.placed.resize(dimension);
+  T* points = group.points.reserve(rows.size * dimension);
+  for (Index i = 0; i < rows.size; ++i) {
+    const auto placement = frame_.place(rows.point(i), Frame::Side::row, group.placed);
+    group.offsets[i] = placement.offset;
+    group.longest = std::max(group.longest, placement.length);
+    std::copy_n(group.placed.data(), dimension, points + i * dimension);
+    if (remembering) remembered_offsets_[rows.row_number(i)] = placement.offset;
+  }
+}
+
+template <class T>
+void Scorer<T>::fetch_given_costs(const Batch& rows, RowRange targets, T* const* costs) const {
+  if constexpr (sizeof(T) == 8) {
+    const Index real = std::min(targets.count, target_.size() - targets.first);
+    if (cost_.kind() == Cost::Kind::custom) {
+      Eigen::Map<Matrix, 0, Eigen::OuterStride<>> tile(costs[0], rows.size, real,
+                                                       Eigen::OuterStride<>(costs[1] - costs[0]));
+      call_custom_cost(cost_, rows.point_matrix(),
+                       target_.batch().slice({targets.first, real}).point_matrix(), tile);
+    }
+    for (Index r = 0; r < kTileRows; ++r) {
+      const Index filled = r < rows.size ? real : 0;
+      if (cost_.kind() == Cost::Kind::matrix && filled > 0)
+        std::copy_n(rows.point(r) + targets.first, real, costs[r]);
+      std::fill(costs[r] + filled, costs[r] + targets.count, 0);
+    }
+  }
+}
+
+template <class T>
+void Scorer<T>::compute(const RowGroup<T>& group, Index tile, Index chunk_index, ScoreTile<T> request) const {
+  const RowRange targets = chunk(chunk_index);
+  const Index live = group.rows_in(tile);
+  if (score_ == nullptr) {
+    fetch_given_costs(group.batch.slice({tile * kTileRows, live}), targets, request.scores);
+    request.rows = request.scores;
+    return kernels_.rescore(request);
+  }
+  const Index dimension = frame_.dimension();
+  TileOf<const T*> rows;
+  for (Index r = 0; r < kTileRows; ++r) {
+    rows[r] = group.points.data() + (tile * kTileRows + std::min(r, live - 1)) * dimension;
+  }
+  request.rows = rows.data();
+  request.panels = panels_.data() + targets.first * dimension;
+  request.dimension = dimension;
+  request.parameter = cost_.parameter();
+  request.power = cost_.power();
+  // The group's first tiles each fetch a part of the next chunk.
+  const Index bytes_fetched = targets.count / kernels_.panel * dimension * 64;
+  const Index next = chunk_index + 1 < chunks() ? chunk_index + 1 : 0;
+  if (group_rows_ > kTileRows &&
+      (tile + 1) * bytes_fetched <= chunk(next).count * dimension * Index{sizeof(T)}) {
+    request.prefetch =
+        reinterpret_cast<const char*>(panels_.data() + chunk(next).first * dimension) + tile * bytes_fetched;
+  }
+  score_(request);
+}
+
+template <class T>
+void Scorer<T>::score(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scores,
+                      TileOf<T>& maxima) const {
+  const RowRange targets = chunk(chunk_index);
+  ScoreTile<T> request{.count = targets.count,
+                       .bias = bias_.data() + targets.first,
+                       .slope = static_cast<T>(frame_.unit() / cost_per_score_),
+                       .scores = scores.data(),
+                       .maxima = maxima.data()};
+  if (row_is_remembered_.empty()) return compute(group, tile, chunk_index, request);
+
+  // Kernel costs are stored exactly, so remembering them changes no bit of any result.
+  TileOf<T*> kept = scores;
+  for (Index r = 0; r < group.rows_in(tile); ++r) {
+    kept[r] =
+        remembered_costs_.data() + group.batch.row_number(tile * kTileRows + r) * padded_ + targets.first;
+  }
+  if (!group.remembered) {
+    compute(group, tile, chunk_index,
+            {.count = targets.count,
+             .bias = kZeroBias<T>.data(),
+             .slope = -1,
+             .scores = kept.data(),
+             .maxima = maxima.data()});
+  }
+  std::fill(kept.begin() + group.rows_in(tile), kept.end(), kept[0]);
+  request.rows = kept.data();
+  kernels_.rescore(request);
+}
+
+template <class T>
+void Scorer<T>::costs(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scratch,
+                      double* costs) const {
+  const RowRange targets = chunk(chunk_index);
+  TileOf<T*> kernel_costs = scratch;
+  TileOf<T> maxima;
+  if (!group.remembered) {
+    compute(group, tile, chunk_index,
+            {.count = targets.count,
+             .bias = kZeroBias<T>.data(),
+             .slope = -1,
+             .scores = scratch.data(),
+             .maxima = maxima.data()});
+  }
+  const Index real = std::min(targets.count, target_.size() - targets.first);
+  for (Index r = 0; r < group.rows_in(tile); ++r) {
+    const Index i = tile * kTileRows + r;
+    if (group.remembered)
+      kernel_costs[r] = remembered_costs_.data() + group.batch.row_number(i) * padded_ + targets.first;
+    double* __restrict row = costs + i * target_.size() + targets.first;
+    const double* offsets = target_offsets_.data() + targets.first;
+    for (Index j = 0; j < real; ++j)
+      row[j] = group.offsets[i] + offsets[j] + frame_.unit() * kernel_costs[r][j];
+  }
+}
+
+template <class T>
+Index Scorer<T>::bytes_to_remember(Index rows) const {
+  // Below this dimension, a cost is computed faster than it is fetched from main memory.
+  constexpr Index kLeastDimension = 48;
+  if (score_ == nullptr || frame_.dimension() < kLeastDimension) return 0;
+  return rows * (padded_ * Index{sizeof(T)} + Index{sizeof(double)});
+}
+
+template <class T>
+void Scorer<T>::remember_costs(Index rows) {
+  if (score_ == nullptr) return;
+  remembered_costs_.reserve(rows * padded_);
+  remembered_offsets_.reserve(rows);
+  row_is_remembered_.assign(rows, false);
+  remembered_rows_ = 0;
+}
+
+template <class T>
+void Scorer<T>::mark_remembered(const Batch& batch) {
+  for (Index i = 0; i < batch.size && !row_is_remembered_.empty() && !remembers_all(); ++i) {
+    remembered_rows_ += row_is_remembered_[batch.row_number(i)] ? 0 : 1;
+    row_is_remembered_[batch.row_number(i)] = true;
+  }
+}
+
+template class Scorer<float>;
+template class Scorer<double>;
+
+}  // namespace stot::cpu

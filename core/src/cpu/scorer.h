@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "buffer.h"
+#include "cpu/frame.h"
+#include "cpu/kernels.h"
+
+namespace stot::cpu {
+
+template <class T>
+using TileOf = std::array<T, kTileRows>;
+
+/// Rows of a batch that are scored against each chunk of targets before the next chunk is loaded.
+template <class T>
+struct RowGroup {
+  Batch batch;
+  Buffer<T> points;
+  std::vector<double> offsets;
+  Vector placed;
+  bool remembered = false;
+  double longest = 0;  ///< Over all the rows that this group has held.
+
+  Index tiles() const { return divide_up(batch.size, kTileRows); }
+  /// The last tile may be short.
+  Index rows_in(Index tile) const { return std::min(kTileRows, batch.size - tile * kTileRows); }
+};
+
+/// How many rows pass over a chunk of targets while it is in the cache. Each holds a score per target.
+Index rows_per_group(Index targets, Index bytes_per_target);
+
+/// Packs the target for the kernels, and turns rows into scores, one tile at a time:
+///
+///     C_ij - g_j - epsilon log b_j = row offset_i - score_ij * cost_per_score
+///
+/// With epsilon > 0, a score is the base-2 logarithm of a share, up to a constant per row.
+template <class T>
+class Scorer {
+ public:
+  /// The score of padding and of targets without weight.
+  static constexpr T kExcluded = std::numeric_limits<T>::lowest() / 16;
+
+  Scorer(const Measure& target, const Cost& cost, const Vector& row_centre);
+
+  const Kernels<T>& kernels() const { return kernels_; }
+  const Measure& target() const { return target_; }
+  Index padded_targets() const { return padded_; }
+  Index chunks() const { return divide_up(padded_, chunk_); }
+  RowRange chunk(Index index) const { return {index * chunk_, std::min(chunk_, padded_ - index * chunk_)}; }
+  Index group_rows() const { return group_rows_; }
+  /// The work of one pair, in floating-point operations.
+  Index pair_work() const { return 2 * frame_.dimension() + 24; }
+
+  void set_potential(const Vector& potential, double epsilon);
+  double epsilon() const { return epsilon_; }
+  double reduced_cost(double row_offset, double score) const {
+    return row_offset - potential_centre_ - score * cost_per_score_;
+  }
+  double score_of(double row_offset, double reduced_cost) const {
+    return (row_offset - potential_centre_ - reduced_cost) / cost_per_score_;
+  }
+  /// C_ij - reduced cost_ij, as it was rounded for the kernel.
+  double rounded_bias(Index j) const {
+    return target_offsets_[j] + potential_centre_ + bias_[j] * cost_per_score_;
+  }
+  Rounding rounding(double longest_row) const;
+
+  void load(const Batch& rows, RowGroup<T>& group) const;
+  /// Writes one tile's scores, and each row's largest, for one chunk. A short tile repeats its last row.
+  void score(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scores,
+             TileOf<T>& maxima) const;
+  /// The same for the costs of the tile's rows, which go to `costs` with one column per target.
+  void costs(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scratch,
+             double* costs) const;
+
+  Index bytes_to_remember(Index rows) const;
+  void remember_costs(Index rows);
+  bool remembers_all() const {
+    return !row_is_remembered_.empty() && remembered_rows_ == std::ssize(row_is_remembered_);
+  }
+  /// Call after a batch's sweep, from one thread.
+  void mark_remembered(const Batch& batch);
+
+ private:
+  void pack_targets();
+  void choose_blocking();
+  /// Writes bias - slope * kernel cost, computed from the points.
+  void compute(const RowGroup<T>& group, Index tile, Index chunk_index, ScoreTile<T> request) const;
+  void fetch_given_costs(const Batch& rows, RowRange targets, T* const* costs) const;
+
+  const Measure& target_;
+  const Cost& cost_;
+  const Kernels<T>& kernels_ = best_kernels<T>();
+  Frame frame_;
+  typename Kernels<T>::Score score_ = nullptr;
+  Index padded_;
+  Index chunk_ = kMostChunk;
+  Index group_rows_ = kTileRows;
+
+  Buffer<T> panels_;
+  Vector target_offsets_;
+  Vector log_weights_;
+  double longest_target_ = 0;
+
+  double epsilon_ = 0;
+  double cost_per_score_ = 1;
+  double potential_centre_ = 0;
+  double largest_bias_ = 0;
+  Buffer<T> bias_;
+
+  Buffer<T> remembered_costs_;
+  Buffer<double> remembered_offsets_;
+  std::vector<bool> row_is_remembered_;
+  Index remembered_rows_ = 0;
+};
+
+}  // namespace stot::cpu
