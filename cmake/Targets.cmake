@@ -22,6 +22,8 @@ endmacro()
 function(stot_configure_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  # Eigen's allocator otherwise depends on -march, so a caller could free our matrices in the wrong way.
+  target_compile_definitions(${target} PUBLIC EIGEN_MAX_ALIGN_BYTES=64)
   # Indices are signed throughout, as in Eigen.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-sign-compare
                          -Wno-missing-field-initializers -fno-math-errno)
