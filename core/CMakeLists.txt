@@ -10,5 +10,5 @@ target_link_libraries(stot_core PUBLIC Eigen3::Eigen
                       PRIVATE Boost::boost TBB::tbb fmt::fmt PkgConfig::libhwy PkgConfig::libxxhash)
 target_compile_definitions(stot_core PRIVATE STOT_VERSION="${PROJECT_VERSION}")
 
-# Highway includes this file once per instruction set, so it cannot share a translation unit.
-set_source_files_properties(src/cpu/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes these files once per instruction set, so they cannot share a translation unit.
+set_source_files_properties(src/cpu/kernels.cpp src/cpu/slope_kernel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
