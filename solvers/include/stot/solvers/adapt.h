@@ -8,13 +8,14 @@
 namespace stot {
 
 struct AdaptOptions {
-  /// A class_regularisation that needs no tuning.
-  static constexpr double kUsualClassRegularisation = 1;
+  /// The middle of class_regularisation's range.
+  static constexpr double kUsualClassRegularisation = 0.5;
 
   Cost cost;
   std::optional<double> epsilon;  ///< Default: a tenth of the mean cost. 0 is exact transport.
   Penalties unbalanced;
-  /// How strongly each target point is made to draw from few classes, in units of epsilon. 0: not at all.
+  /// Makes each target row draw from few classes: the weight, in units of epsilon, of the entropy of the
+  /// classes that it draws from. At least 0, and below 1, where the problem would cease to be convex.
   double class_regularisation = 0;
   Options solver;
 };

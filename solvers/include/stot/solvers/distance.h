@@ -16,8 +16,9 @@ struct DistanceOptions {
   /// - "bures": W_2 between Gaussians with the clouds' means and covariances.
   /// - "sliced": the p-th root of the mean of `base`^p over random directions.
   std::string kind = "wasserstein";
-  std::optional<double> p;  ///< At least 1. Default 2, or 1 with a `cost` that is not a metric.
-  /// The ground cost of wasserstein and sinkhorn. Default: the Euclidean distance.
+  /// At least 1. Default 2; but 1 if a `cost` is given to sinkhorn, or one that is no metric to wasserstein.
+  std::optional<double> p;
+  /// The ground cost of wasserstein and sinkhorn. Default: euclidean. sqeuclidean means that with p = 2.
   std::optional<Cost> cost;
   std::optional<double> epsilon;  ///< For sinkhorn, in the units of cost^p. Default: from the clouds.
 

@@ -40,6 +40,8 @@ struct Pairs {
   IndexVector destination;
 };
 
+class Mover;
+
 /// A solved problem that moves rows, seen or new, in memory that does not grow with their number.
 ///
 /// A row equal to one that an exact result was solved on follows the exact plan. Any other row follows the
@@ -71,8 +73,7 @@ class Transport {
   Pairs pairs(const Source& rows, Index count);
 
  private:
-  class Engine;
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Mover> mover_;
 };
 
 }  // namespace stot
