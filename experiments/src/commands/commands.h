@@ -6,6 +6,10 @@ namespace stot {
 
 // One file each. registry.cpp lists them.
 Command solve_command();
+Command apply_command();
+Command distance_command();
+Command adapt_command();
+Command recolor_command();
 Command inspect_command();
 Command generate_command();
 

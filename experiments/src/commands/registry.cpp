@@ -10,6 +10,10 @@ const std::vector<Command>& commands() {
     std::vector<Command> list;
     // In the order of --help.
     list.push_back(solve_command());
+    list.push_back(apply_command());
+    list.push_back(distance_command());
+    list.push_back(adapt_command());
+    list.push_back(recolor_command());
     list.push_back(inspect_command());
     list.push_back(generate_command());
     return list;

@@ -11,19 +11,8 @@
 namespace stot {
 namespace {
 
-Penalties penalties_from(const Settings& settings) {
-  const std::vector<double> given = settings.reals("unbalanced");
-  if (given.empty()) return {};
-  if (given.size() > 2 || given.front() <= 0 || given.back() <= 0) {
-    throw InputError(
-        fmt::format("unbalanced must be one or two positive numbers (inf keeps a marginal), not {}",
-                    to_text(settings.value("unbalanced"))));
-  }
-  return {.source = given.front(), .target = given.back()};
-}
-
 Problem regularised(Problem problem, const Settings& settings, const Context& context) {
-  problem.unbalanced = penalties_from(settings);
+  problem.unbalanced = make_penalties(settings);
   problem.epsilon = settings.get<double>("epsilon").value_or(0);
   if (settings.get<std::string>("epsilon")) {
     problem.epsilon = suggest_epsilon(problem, make_runtime(settings, context));
@@ -135,6 +124,17 @@ Runtime make_runtime(const Settings& settings, const Context& context) {
           .device = device == "cpu" ? Device::cpu : other,
           .seed = std::uint64_t(settings.get<Index>("seed").value_or(0)),
           .cancel = context.cancel};
+}
+
+Penalties make_penalties(const Settings& settings) {
+  const std::vector<double> given = settings.reals("unbalanced");
+  if (given.empty()) return {};
+  if (given.size() > 2 || given.front() <= 0 || given.back() <= 0) {
+    throw InputError(
+        fmt::format("unbalanced must be one or two positive numbers (inf keeps a marginal), not {}",
+                    to_text(settings.value("unbalanced"))));
+  }
+  return {.source = given.front(), .target = given.back()};
 }
 
 Problem make_problem(SourcePtr source, SourcePtr target, const Settings& settings, const Context& context) {

@@ -15,6 +15,8 @@ OptionTable method_options();
 
 Runtime make_runtime(const Settings& settings, const Context& context = {});
 
+Penalties make_penalties(const Settings& settings);
+
 /// Resolves epsilon = "auto" from the data, and notes its choice.
 Problem make_problem(SourcePtr source, SourcePtr target, const Settings& settings,
                      const Context& context = {});
