@@ -5,19 +5,16 @@
 namespace stot::exact {
 
 Basis::Basis(const Masses& masses)
-    : root(static_cast<Node>(masses.size(kColumns))),
-      spare_row(row_node(static_cast<Node>(masses.size(kRows)))),
+    : long_side(masses.size(kRows) >= masses.size(kColumns) ? kRows : kColumns),
+      root(static_cast<Node>(masses.size(opposite(long_side)))),
+      spare(lower_node(static_cast<Node>(masses.size(long_side)))),
       parent(size(), root),
-      flow(size(), 1),  // The spare row's extra unit keeps it a child of the root.
+      flow(size(), 1),  // The spare node's extra unit keeps it a child of the root.
       cost(size(), 0) {
-  std::fill_n(parent.begin(), root, spare_row);
-  std::copy(masses.of[kColumns].begin(), masses.of[kColumns].end(), flow.begin());
-  std::copy(masses.of[kRows].begin(), masses.of[kRows].end(), flow.begin() + row_node(0));
-}
-
-Arc Basis::arc_above(Node node) const {
-  const auto [column, row] = std::minmax(node, parent[node]);
-  return {{row - row_node(0), column}, cost[node]};
+  std::fill_n(parent.begin(), root, spare);
+  for (Node node = 0; node < spare; ++node) {
+    if (node != root) flow[node] = masses.of[side_of(node)][line_of(node)];
+  }
 }
 
 std::vector<Node> Basis::top_down() const {
@@ -37,9 +34,9 @@ std::vector<Node> Basis::top_down() const {
 }
 
 Mass Basis::stranded() const {
-  const Mass total = flow[spare_row] - 1;
+  const Mass total = flow[spare] - 1;
   Mass left = 0;
-  for (Node node = row_node(0); node < spare_row; ++node) left += parent[node] == root ? flow[node] : 0;
+  for (Node node = lower_node(0); node < spare; ++node) left += parent[node] == root ? flow[node] : 0;
   constexpr int kTrustedBits = 50;
   if (left == 0 || left > total >> (kTrustedBits - 1)) return left;
 

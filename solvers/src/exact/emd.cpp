@@ -30,7 +30,7 @@ class Emd final : public Method {
       guessed_ = true;
     } else if (!rounds_.finished()) {
       // A small problem takes less time than its steps would take to report.
-      const bool small = is_small(heavy(kRows), heavy(kColumns), 0);
+      const bool small = pricer_->stored() != nullptr;
       do {
         task_.meter.require(rounds_.passes_ahead() * pairs_per_pass());
         task_.meter.charge(rounds_.step());

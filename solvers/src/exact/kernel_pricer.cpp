@@ -200,7 +200,7 @@ class KernelPricer final : public Pricer {
 
 std::unique_ptr<Pricer> make_point_pricer(BySide<Measure> clouds, const Cost& cost, Device device,
                                           Poll poll) {
-  if (is_small(clouds[kRows].size(), clouds[kColumns].size(), clouds[kRows].dimension())) {
+  if (is_small(clouds[kRows].size(), clouds[kColumns].size())) {
     return make_scan_pricer(exact_costs(clouds[kRows].batch(), clouds[kColumns].batch(), cost));
   }
   return std::make_unique<KernelPricer>(std::move(clouds), cost, device, std::move(poll));

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "exact/network.h"
+#include "exact/tune.h"
 #include "stot/core/cost.h"
 #include "stot/core/measure.h"
 #include "stot/core/runtime.h"
@@ -63,6 +64,8 @@ class Pricer {
   virtual Prices price(const Query& query) = 0;
   /// Fills in the costs of arcs that are sorted by row.
   virtual void fill_costs(std::span<Shipment> shipments) = 0;
+  /// All costs, if they are stored.
+  virtual const Matrix* stored() const { return nullptr; }
   /// True if fill_costs() takes a whole pass.
   virtual bool streams() const { return false; }
 };
@@ -80,8 +83,10 @@ std::unique_ptr<Pricer> make_scan_pricer(Matrix costs);
 /// Screens pairs of points with the back ends, unless they are few. All weights must be positive.
 std::unique_ptr<Pricer> make_point_pricer(BySide<Measure> clouds, const Cost& cost, Device device, Poll poll);
 
-/// Whether the costs between two clouds are so few that storing them beats the back ends.
-bool is_small(Index rows, Index columns, Index dimension);
+/// Up to this many pairs, searching all their stored costs beats rounds of pricing.
+constexpr Index kMostStoredPairs = Index{1} << 20U;
+inline bool is_small(Index rows, Index columns) { return rows * columns <= TUNE("SMALL", kMostStoredPairs); }
+
 /// Each cost in float64 and without cancellation.
 Matrix exact_costs(const Batch& rows, const Batch& columns, const Cost& cost);
 

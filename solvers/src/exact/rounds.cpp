@@ -44,8 +44,8 @@ double typical_gap(const Prices& prices, Side side, const Vector& other) {
 Rounds::Rounds(Masses masses, Pricer& pricer)
     : masses_(std::move(masses)),
       pricer_(pricer),
-      simplex_(masses_),
-      long_side_(masses_.size(kRows) >= masses_.size(kColumns) ? kRows : kColumns) {
+      simplex_(masses_, pricer.stored()),
+      long_side_(simplex_.basis().long_side) {
   for (const Side side : {kRows, kColumns}) {
     weights_[side].resize(masses_.size(side));
     for (Index i = 0; i < masses_.size(side); ++i) weights_[side][i] = masses_.share(masses_.of[side][i]);
@@ -54,10 +54,26 @@ Rounds::Rounds(Masses masses, Pricer& pricer)
 }
 
 double Rounds::step() {
-  if (phase_ == Phase::seeding) return seed();
+  if (phase_ == Phase::seeding)
+    return pricer_.stored() != nullptr ? seed_from_stored(*pricer_.stored()) : seed();
   if (phase_ == Phase::pricing) return price();
   if (phase_ == Phase::pivoting) pivot();
   return 0;
+}
+
+/// With every arc at hand, caps that are never in the way let one search solve the problem.
+double Rounds::seed_from_stored(const Matrix& costs) {
+  const Vector floors = costs.rowwise().minCoeff();
+  Vector lowest = Vector::Constant(costs.cols(), kInfinity);
+  for (Index i = 0; i < costs.rows(); ++i)
+    lowest = lowest.array().min(costs.row(i).transpose().array() - floors[i]);
+  const double range = costs.maxCoeff() - floors.minCoeff();
+  radius_ = range > 0 ? range : std::max(std::abs(floors[0]), 1.0);
+  scale_ = margin_ = 1e-3 * radius_;
+  keep_duals(kColumns, (1 - 2 * kUlp) * lowest, floors, true);
+  set_caps(duals_);
+  phase_ = Phase::pivoting;
+  return static_cast<double>(costs.size());
 }
 
 double Rounds::seed() {
@@ -99,8 +115,14 @@ double Rounds::price() {
     prices.pairs += more.pairs;
   }
   const double stranded = stranded_share();
+  if (stranded > 0 && prices.violated > 0 && TUNE("PAIR", 1)) {
+    for (const Shipment& shipment : plan()) prices.arcs.push_back(shipment.arc);
+  }
   const bool done = prices.violated == 0 && stranded == 0;
+  const double earlier_bound = lower_bound_;
   keep_duals(long_side_, prices.floors, potentials[opposite(long_side_)], done);
+  const double violated =
+      static_cast<double>(prices.violated) / static_cast<double>(masses_.size(long_side_));
   if (TUNE("V", 0))
     std::fprintf(stderr, "  violated %ld stranded %g radius %g lower %.12g cost %.12g\n", prices.violated,
                  stranded, radius_, lower_bound_, routed_cost());
@@ -109,7 +131,7 @@ double Rounds::price() {
     conclude();
   } else {
     if (prices.violated > 0) simplex_.add_arcs(prices.arcs);
-    if (stranded > 0) loosen_caps(prices.violated > 0, stranded);
+    if (stranded > 0) loosen_caps(violated, lower_bound_ > earlier_bound);
     if (const double magnitude = tally().magnitude; magnitude > 0) scale_ = magnitude;
   }
   return prices.pairs;
@@ -128,16 +150,18 @@ void Rounds::keep_duals(Side side, const Vector& floors, const Vector& other, bo
   duals_[opposite(side)] = other;
 }
 
-void Rounds::loosen_caps(bool found_arcs, double stranded) {
+/// Mass is stranded, so the caps are in the way. But potentials that outrun the pool only lead it astray.
+void Rounds::loosen_caps(double violated, bool improved) {
   if (polished_scale_ < kInfinity) {
-    if (found_arcs) return;
+    if (violated > 0) return;
     radius_ *= 4;
-  } else if (!found_arcs) {
+  } else if (violated == 0) {
     radius_ *= 16;
-  } else if (stranded > least_stranded_ / TUNE("H", 2)) {
+  } else if (violated < TUNE("H", 0.2)) {
     radius_ *= TUNE("G", 2);
+  } else if (!improved && violated > TUNE("H2", 0.5)) {
+    return;
   }
-  least_stranded_ = std::min(least_stranded_, stranded);
   set_caps(simplex_.potentials());
 }
 
@@ -147,6 +171,10 @@ void Rounds::conclude() {
   const Tally plan = tally();
   const double scale = plan.magnitude > 0 ? plan.magnitude : std::min(plan.smallest, margin_);
   const double gap = plan.cost - lower_bound_;
+  if (gap > kAimedGap * scale && scale_ > 2 * scale) {
+    scale_ = scale;  // The tolerance was set for a larger answer.
+    return;
+  }
   if (gap <= kAimedGap * scale || scale > polished_scale_ / 2) {
     phase_ = gap <= kPromisedGap * scale ? Phase::optimal : Phase::stalled;
     return;
@@ -200,10 +228,8 @@ std::vector<Shipment> Rounds::plan() const {
     if (basis.is_spare(node) || basis.flow[node] == 0) continue;
     if (!basis.hangs_from_spare(node)) {
       plan.push_back({basis.arc_above(node), masses_.share(basis.flow[node])});
-    } else if (basis.is_row(node)) {
-      stranded[kRows].emplace_back(node - basis.row_node(0), basis.flow[node]);
     } else {
-      stranded[kColumns].emplace_back(node, basis.flow[node]);
+      stranded[basis.side_of(node)].emplace_back(basis.line_of(node), basis.flow[node]);
     }
   }
   if (basis.stranded() == 0) return plan;
@@ -228,7 +254,7 @@ void Rounds::exchange(Archive archive) {
   archive.field("radius", radius_);
   archive.field("margin", margin_);
   archive.field("scale", scale_);
-  archive.field("least_stranded", least_stranded_);
+
   archive.field("polished_scale", polished_scale_);
   archive.field("polished_largest", polished_largest_);
   exchange_sides(archive.part("duals"), duals_);

@@ -23,7 +23,9 @@ class Rounds {
   /// The column potentials to start from, in place of zeros.
   void guess(Vector potential) { duals_[kColumns] = std::move(potential); }
   /// The passes that the next step takes at least.
-  double passes_ahead() const { return phase_ == Phase::seeding ? 2 : phase_ == Phase::pricing ? 1 : 0; }
+  double passes_ahead() const {
+    return phase_ == Phase::pivoting ? 0 : phase_ == Phase::seeding && pricer_.stored() == nullptr ? 2 : 1;
+  }
   /// Returns the pairs evaluated. If the pricer throws, nothing has changed.
   double step();
 
@@ -49,12 +51,13 @@ class Rounds {
     double smallest = kInfinity;  ///< Of those that are not zero.
   };
 
+  double seed_from_stored(const Matrix& costs);
   double seed();
   double price();
   void pivot();
   Query query(Side side, const BySide<Vector>& potentials) const;
   void keep_duals(Side side, const Vector& floors, const Vector& other, bool always);
-  void loosen_caps(bool found_arcs, double stranded);
+  void loosen_caps(double violated, bool improved);
   void conclude();
   void set_caps(const BySide<Vector>& centres);
   Tally tally() const;
@@ -69,7 +72,7 @@ class Rounds {
   double radius_ = 0;  ///< How far a potential may rise in a round.
   double margin_ = 0;  ///< Arcs this close to being violated join the pool too.
   double scale_ = 0;   ///< Of the answer. Tolerances are relative to it.
-  double least_stranded_ = 1;
+
   double polished_scale_ = kInfinity;  ///< Finite once the potentials are being redone from zero.
   double polished_largest_ = 0;
   BySide<Vector> duals_;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "exact/pricer.h"
-#include "exact/tune.h"
+#include "stot/core/backend.h"
 
 namespace stot::exact {
 namespace {
@@ -73,8 +73,13 @@ class Shortlists {
 
 class ScanPricer final : public Pricer {
  public:
-  ScanPricer(BySide<Index> sizes, RowStream stream, bool streams)
-      : sizes_(sizes), stream_(std::move(stream)), streams_(streams) {}
+  ScanPricer(BySide<Index> sizes, RowStream stream) : sizes_(sizes), stream_(std::move(stream)) {}
+  explicit ScanPricer(Matrix costs)
+      : stored_(std::move(costs)),
+        sizes_{stored_.rows(), stored_.cols()},
+        stream_([this](const RowVisitor& visit) {
+          for (Index i = 0; i < stored_.rows(); ++i) visit(i, stored_.row(i).data());
+        }) {}
 
   Prices price(const Query& query) override {
     Shortlists lists(query, sizes_[query.side]);
@@ -93,36 +98,35 @@ class ScanPricer final : public Pricer {
     });
   }
 
-  bool streams() const override { return streams_; }
+  const Matrix* stored() const override { return streams() ? nullptr : &stored_; }
+  bool streams() const override { return stored_.size() == 0; }
 
  private:
+  Matrix stored_;
   BySide<Index> sizes_;
   RowStream stream_;
-  bool streams_;
 };
 
 }  // namespace
 
 std::unique_ptr<Pricer> make_scan_pricer(BySide<Index> sizes, RowStream stream) {
-  return std::make_unique<ScanPricer>(sizes, std::move(stream), true);
+  return std::make_unique<ScanPricer>(sizes, std::move(stream));
 }
 
 std::unique_ptr<Pricer> make_scan_pricer(Matrix costs) {
-  const BySide<Index> sizes{costs.rows(), costs.cols()};
-  RowStream stream = [stored = std::move(costs)](const RowVisitor& visit) {
-    for (Index i = 0; i < stored.rows(); ++i) visit(i, stored.row(i).data());
-  };
-  return std::make_unique<ScanPricer>(sizes, std::move(stream), false);
-}
-
-bool is_small(Index rows, Index columns, Index dimension) {
-  return static_cast<double>(rows * columns) * static_cast<double>(dimension + 16) <= TUNE("SMALL", 0x1p21);
+  return std::make_unique<ScanPricer>(std::move(costs));
 }
 
 Matrix exact_costs(const Batch& rows, const Batch& columns, const Cost& cost) {
   Matrix costs(rows.size, columns.size);
   if (cost.kind() == Cost::Kind::custom) {
     cost.tile()(rows.point_matrix(), columns.point_matrix(), costs);
+    return costs;
+  }
+  // Below this, packing the columns for the vectorised kernel takes longer than it saves.
+  if (rows.size >= 4 && costs.size() * (rows.dimension + 4) >= 2048) {
+    const Measure target{columns.point_matrix(), Vector::Ones(columns.size) / columns.size};
+    make_backend(Device::cpu, target, cost)->costs(rows, costs.data());
     return costs;
   }
   for (Index i = 0; i < rows.size; ++i) {

@@ -5,77 +5,68 @@
 #include <cmath>
 #include <numeric>
 
-#include "exact/tree.h"
+#include "exact/arc_search.h"
 #include "exact/tune.h"
 
 namespace stot::exact {
 namespace {
 
-/// Arcs scanned and nodes visited in one call of optimise().
-constexpr Index kWorkPerCall = 150'000'000;
-
 /// Rounds costs to integers so small that no sum along a path overflows.
-template <class Signed>
+template <class Price>
 class CostGrid {
  public:
   /// Costs above `highest` are cut to it.
   CostGrid(double lowest, double highest, Index longest_path)
       : highest_(highest),
-        unit_(std::ldexp(1.0, std::ilogb(std::max(highest, -lowest)) + 1)),
-        steps_(std::ldexp(1.0, static_cast<int>(8 * sizeof(Signed)) - 2 -
+        inverse_unit_(std::ldexp(1.0, -1 - std::ilogb(std::max({highest, -lowest, 0x1p-1000})))),
+        steps_(std::ldexp(1.0, static_cast<int>(8 * sizeof(Price)) - 2 -
                                    static_cast<int>(std::bit_width<std::uint64_t>(longest_path)))) {}
 
-  Signed price(double cost) const { return static_cast<Signed>(std::min(cost, highest_) / unit_ * steps_); }
-  double cost(Signed price) const { return static_cast<double>(price) / steps_ * unit_; }
+  Price price(double cost) const {
+    return static_cast<Signed<Price>>(std::min(cost, highest_) * inverse_unit_ * steps_);
+  }
+  double cost(Price price) const {
+    return static_cast<double>(static_cast<Signed<Price>>(price)) / steps_ / inverse_unit_;
+  }
 
  private:
   double highest_;
-  double unit_;
+  double inverse_unit_;
   double steps_;
 };
 
 template <class Price>
-struct PricedArc {
-  Node row;
-  Node column;
-  Price price;
-};
+ArcList<Price> list_arcs(const Basis& basis, const std::vector<Arc>& pool, const BySide<Vector>& caps,
+                         const CostGrid<Price>& grid) {
+  const Side lower = basis.long_side;
+  const Side upper = opposite(lower);
+  ArcList<Price> arcs(std::ssize(pool) + basis.size());
+  for (const Arc& arc : pool)
+    arcs.add(basis.lower_node(arc.ends[lower]), arc.ends[upper], grid.price(arc.cost));
+  for (Node i = 0; i < caps[lower].size(); ++i)
+    arcs.add(basis.lower_node(i), basis.root, grid.price(caps[lower][i]));
+  for (Node j = 0; j < basis.root; ++j) arcs.add(basis.spare, j, grid.price(caps[upper][j]));
+  return arcs;
+}
 
-/// Block search, with blocks that take about as long as a pivot. Returns false if the work ran out.
-template <class Price, class Signed, class CostOf>
-bool pivot_until_optimal(Tree<Price>& tree, const std::vector<PricedArc<Price>>& arcs, Signed threshold,
-                         const CostOf& cost_of, Index& cursor) {
-  const Index count = std::ssize(arcs);
-  double pivot_work = 0;
-  Index fruitless = 0;
-  Index pivots = 0, scanned = 0, visits = 0;
-  for (Index work = 0; fruitless < count;) {
-    if (work > kWorkPerCall) return false;
-    if (cursor >= count) cursor = 0;
-    const Index block =
-        std::min(count - cursor, static_cast<Index>(TUNE("B0", 32) + TUNE("B1", 1) * pivot_work));
-    Signed least = -threshold;
-    Index best = -1;
-    for (Index k = cursor; k < cursor + block; ++k) {
-      const PricedArc<Price>& arc = arcs[k];
-      const auto reduced = static_cast<Signed>(arc.price - tree.of_row(arc.row) - tree.of_column(arc.column));
-      best = reduced < least ? k : best;
-      least = std::min(least, reduced);
-    }
-    cursor += block;
-    work += block;
-    scanned += block;
-    fruitless += block;
-    if (best < 0) continue;
-    const Index visited = tree.pivot(arcs[best].row, arcs[best].column, arcs[best].price, cost_of(best));
-    pivot_work += (static_cast<double>(visited) - pivot_work) / 64;
-    work += visited;
-    fruitless = 0;
-    ++pivots, visits += visited;
+double cost_between(const Matrix& costs, const Basis& basis, Index lower, Index upper) {
+  return basis.long_side == kRows ? costs(lower, upper) : costs(upper, lower);
+}
+
+ArcTable tabulate_arcs(const Basis& basis, const Matrix& costs, const BySide<Vector>& caps,
+                       const CostGrid<ArcTable::Price>& grid) {
+  const Vector& lower_caps = caps[basis.long_side];
+  const Node width = basis.root;
+  ArcTable table(basis);
+  for (Index i = 0; i < lower_caps.size(); ++i) {
+    ArcTable::Price* const row = table.row(i);
+    for (Node j = 0; j < width; ++j) row[j] = grid.price(cost_between(costs, basis, i, j));
+    row[width] = grid.price(lower_caps[i]);
   }
-  if (TUNE("V", 0))
-    std::fprintf(stderr, "    arcs %ld pivots %ld scanned %ld visits %ld\n", count, pivots, scanned, visits);
-  return true;
+  ArcTable::Price* const last = table.row(lower_caps.size());
+  for (Node j = 0; j < width; ++j) last[j] = grid.price(caps[opposite(basis.long_side)][j]);
+  last[width] = 0;
+  return table;
 }
 
 }  // namespace
@@ -90,22 +81,23 @@ void Simplex::set_caps(const BySide<Vector>& centres, const BySide<Vector>& room
 }
 
 void Simplex::add_arcs(const std::vector<Arc>& arcs) {
-  const Index rows = caps_[kRows].size();
+  const Side lower = basis_.long_side;
   const std::array<const std::vector<Arc>*, 2> lists{&pool_, &arcs};
-  std::vector<Index> starts(rows + 1, 0);
+  std::vector<Index> starts(caps_[lower].size() + 1, 0);
   for (const auto* list : lists) {
-    for (const Arc& arc : *list) ++starts[arc.ends[kRows] + 1];
+    for (const Arc& arc : *list) ++starts[arc.ends[lower] + 1];
   }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<Arc> merged(starts.back());
   for (const auto* list : lists) {
-    for (const Arc& arc : *list) merged[starts[arc.ends[kRows]]++] = arc;
+    for (const Arc& arc : *list) merged[starts[arc.ends[lower]]++] = arc;
   }
-  std::vector<Node> last_row(caps_[kColumns].size(), -1);
+  std::vector<Node> last_partner(basis_.root, -1);
   Index kept = 0;
   for (const Arc& arc : merged) {
     merged[kept] = arc;
-    kept += std::exchange(last_row[arc.ends[kColumns]], arc.ends[kRows]) != arc.ends[kRows] ? 1 : 0;
+    kept +=
+        std::exchange(last_partner[arc.ends[opposite(lower)]], arc.ends[lower]) != arc.ends[lower] ? 1 : 0;
   }
   merged.resize(kept);
   pool_ = std::move(merged);
@@ -113,7 +105,7 @@ void Simplex::add_arcs(const std::vector<Arc>& arcs) {
 }
 
 void Simplex::trim_pool() {
-  const Index limit = kPoolPerLine * basis_.size();
+  const Index limit = TUNE("POOL", kPoolPerLine) * basis_.size();
   if (std::ssize(pool_) <= limit) return;
   const auto reduced = [this](const Arc& arc) {
     return arc.cost - potentials_[kRows][arc.ends[kRows]] - potentials_[kColumns][arc.ends[kColumns]];
@@ -128,40 +120,46 @@ void Simplex::trim_pool() {
 }
 
 bool Simplex::optimise(double tolerance) {
-  return wide_ ? optimise_with<__uint128_t, __int128_t>(tolerance)
-               : optimise_with<std::uint64_t, std::int64_t>(tolerance);
+  return wide_ ? optimise_with<__uint128_t>(tolerance) : optimise_with<std::uint64_t>(tolerance);
 }
 
-template <class Price, class Signed>
+template <class Price>
 bool Simplex::optimise_with(double tolerance) {
-  const Node rows = static_cast<Node>(caps_[kRows].size());
-  const Node columns = basis_.root;
-  double lowest = *std::min_element(basis_.cost.begin(), basis_.cost.end());
+  double lowest = std::min(lowest_cost_, *std::min_element(basis_.cost.begin(), basis_.cost.end()));
   for (const Arc& arc : pool_) lowest = std::min(lowest, arc.cost);
   // An arc that costs more than two caps is in no optimal basis, so its exact cost does not matter.
-  const CostGrid<Signed> grid(lowest, 3 * reach_, 2 * Index{std::min(rows, columns)} + 4);
-
+  const CostGrid<Price> grid(lowest, 3 * reach_, 2 * Index{basis_.root} + 4);
   Tree<Price> tree(basis_, [&](Node node) -> Price {
-    if (node == basis_.spare_row) return 0;
-    if (!basis_.hangs_from_spare(node)) return grid.price(basis_.cost[node]);
-    return grid.price(basis_.is_row(node) ? caps_[kRows][node - basis_.row_node(0)] : caps_[kColumns][node]);
+    if (node == basis_.spare) return 0;
+    return grid.price(basis_.hangs_from_spare(node) ? caps_[basis_.side_of(node)][basis_.line_of(node)]
+                                                    : basis_.cost[node]);
   });
-  std::vector<PricedArc<Price>> arcs;
-  arcs.reserve(pool_.size() + basis_.size());
-  const auto add = [&](Node row, Node column, double cost) {
-    arcs.push_back({row, column, static_cast<Price>(grid.price(cost))});
-  };
-  for (const Arc& arc : pool_) add(basis_.row_node(arc.ends[kRows]), arc.ends[kColumns], arc.cost);
-  for (Node i = 0; i < rows; ++i) add(basis_.row_node(i), basis_.root, caps_[kRows][i]);
-  for (Node j = 0; j < columns; ++j) add(basis_.spare_row, j, caps_[kColumns][j]);
 
-  const auto cost_of = [this](Index k) { return k < std::ssize(pool_) ? pool_[k].cost : 0.0; };
-  const bool optimal = pivot_until_optimal(tree, arcs, grid.price(tolerance), cost_of, cursor_);
+  const auto search = [&](const auto& arcs, const auto& cost_of) {
+    return pivot_until_optimal(
+        tree, arcs, grid.price(tolerance),
+        [&](const Entering<Price>& arc) {
+          return basis_.is_spare(arc.lower) || basis_.is_spare(arc.upper) ? 0 : cost_of(arc);
+        },
+        cursor_);
+  };
+  bool optimal = false;
+  if (all_costs_ == nullptr || wide_) {
+    optimal =
+        search(list_arcs(basis_, pool_, caps_, grid), [&](const auto& arc) { return pool_[arc.place].cost; });
+  } else if constexpr (std::is_same_v<Price, ArcTable::Price>) {
+    optimal = search(tabulate_arcs(basis_, *all_costs_, caps_, grid), [&](const auto& arc) {
+      return cost_between(*all_costs_, basis_, basis_.line_of(arc.lower), arc.upper);
+    });
+  }
 
   slack_ = tolerance + grid.cost(2);
-  const Price origin = tree.of_column(basis_.root);
-  for (Node i = 0; i < rows; ++i) potentials_[kRows][i] = grid.cost(tree.of_row(basis_.row_node(i)) + origin);
-  for (Node j = 0; j < columns; ++j) potentials_[kColumns][j] = grid.cost(tree.of_column(j) - origin);
+  const Price origin = tree.of_upper(basis_.root);
+  for (Node node = 0; node < basis_.spare; ++node) {
+    if (node == basis_.root) continue;
+    potentials_[basis_.side_of(node)][basis_.line_of(node)] =
+        grid.cost(basis_.is_lower(node) ? tree.of_lower(node) + origin : tree.of_upper(node) - origin);
+  }
   return optimal;
 }
 

@@ -16,7 +16,11 @@ class Simplex {
   /// The pool is trimmed to this many arcs per line of the problem.
   static constexpr Index kPoolPerLine = 12;
 
-  explicit Simplex(const Masses& masses) : basis_(masses) {}
+  /// If `all_costs` is given, every arc counts as in the pool until widen().
+  Simplex(const Masses& masses, const Matrix* all_costs)
+      : basis_(masses),
+        all_costs_(all_costs),
+        lowest_cost_(all_costs != nullptr ? all_costs->minCoeff() : 0) {}
 
   /// Sets each cap `room` above a centre.
   void set_caps(const BySide<Vector>& centres, const BySide<Vector>& room);
@@ -35,12 +39,14 @@ class Simplex {
   void exchange(Archive archive);
 
  private:
-  template <class Price, class Signed>
+  template <class Price>
   bool optimise_with(double tolerance);
   void trim_pool();
 
   Basis basis_;
-  std::vector<Arc> pool_;  ///< Sorted by row.
+  const Matrix* all_costs_;
+  double lowest_cost_;
+  std::vector<Arc> pool_;  ///< Sorted by lower node.
   BySide<Vector> caps_;
   BySide<Vector> potentials_;
   double reach_ = 0;  ///< Positive, and no cap is larger in magnitude.

@@ -35,7 +35,7 @@ std::unique_ptr<Pricer> make_matrix_pricer(const Task& task, const Lines& lines,
       visit(row, chosen.data());
     });
   };
-  if (!is_small(sizes[kRows], sizes[kColumns], 0)) return make_scan_pricer(sizes, std::move(stream));
+  if (!is_small(sizes[kRows], sizes[kColumns])) return make_scan_pricer(sizes, std::move(stream));
   Matrix stored(sizes[kRows], sizes[kColumns]);
   stream([&](Index row, const double* costs) { std::copy_n(costs, stored.cols(), stored.row(row).data()); });
   return make_scan_pricer(std::move(stored));
