@@ -169,7 +169,7 @@ Distance measure_distance(const SourcePtr& source, const SourcePtr& target, cons
   } else if (options.kind == "bures") {
     found = squared_bures(source, target, options);
   } else if (options.kind == "sliced") {
-    throw InputError("the sliced kind is not linked yet");
+    found = sliced_power(source, target, options);
     found.p = options.p.value_or(2);
   } else {
     const auto [cost, p] = powered_cost(options);
