@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "stot/core/error.h"
 #include "stot/core/random.h"
@@ -14,13 +16,13 @@
 namespace stot {
 namespace {
 
-using RowMap = Eigen::Map<Matrix>;
+/// Changes one row in place, given its number.
+using Reshape = std::function<void(Index, std::span<double>)>;
 
 /// A standard sampler's rows, reshaped, with optional log-normal weights.
 class Shaped final : public Source {
  public:
-  Shaped(SourcePtr base, std::function<void(RowMap)> reshape, SourcePtr log_weights, double weight_sigma,
-         std::string name)
+  Shaped(SourcePtr base, Reshape reshape, SourcePtr log_weights, double weight_sigma, std::string name)
       : base_(std::move(base)),
         reshape_(std::move(reshape)),
         log_weights_(std::move(log_weights)),
@@ -31,7 +33,8 @@ class Shaped final : public Source {
 
   void read(RowRange rows, double* points) const override {
     base_->read(rows, points);
-    reshape_(RowMap(points, rows.count, info_.dimension));
+    for (Index i = 0; i < rows.count; ++i)
+      reshape_(rows.first + i, std::span(points + i * info_.dimension, info_.dimension));
   }
 
   void read_weights(RowRange rows, double* weights) const override {
@@ -42,7 +45,7 @@ class Shaped final : public Source {
 
  private:
   SourcePtr base_;
-  std::function<void(RowMap)> reshape_;
+  Reshape reshape_;
   SourcePtr log_weights_;
   double weight_sigma_;
   SourceInfo info_;
@@ -110,14 +113,53 @@ SourcePtr standard_sampler(const Settings& settings, const Vector& scale) {
   return kind == "uniform" ? uniform_sampler(scale.size(), seed) : gaussian_sampler(scale.size(), seed);
 }
 
+void put_on_sphere(Index /*row*/, std::span<double> point) {
+  // A plain loop, because a vectorised sum would depend on where the row lies in its batch.
+  const double length = std::sqrt(std::inner_product(point.begin(), point.end(), point.begin(), 0.0));
+  for (double& coordinate : point) coordinate /= length;
+}
+
+Reshape grid_shape(const Settings& settings) {
+  if (!settings.has("rows")) throw InputError("the kind grid needs a number of rows");
+  const double root = std::pow(double(settings.integer("rows")), 1 / double(settings.integer("dimension")));
+  return
+      [side = std::max(Index{2}, Index(std::ceil(root * (1 - 1e-12))))](Index row, std::span<double> point) {
+        for (auto coordinate = point.rbegin(); coordinate != point.rend(); ++coordinate, row /= side) {
+          *coordinate = double(row % side) / double(side - 1);
+        }
+      };
+}
+
+/// Even rows lie near the upper half circle, and odd rows near its mirror image through the origin.
+Reshape moons_shape(const Settings& settings) {
+  if (settings.integer("dimension") < 2) throw InputError("the kind moons needs a dimension of at least 2");
+  return [key = stream_key(settings.integer("seed"), "moons")](Index row, std::span<double> point) {
+    constexpr double kNoise = 0.1;
+    const double along = std::numbers::pi * to_unit_interval(mix_key(key, row));
+    const double side = row % 2 == 0 ? 1 : -1;
+    for (double& coordinate : point) coordinate *= kNoise;
+    point[0] += side * (std::cos(along) - 0.5);
+    point[1] += side * (std::sin(along) - 0.25);
+  };
+}
+
+/// What turns a standard sampler's row into one of the kind. Empty if it is one already.
+Reshape shape_of_kind(const Settings& settings) {
+  const std::string& kind = settings.text("kind");
+  if (kind == "sphere") return put_on_sphere;
+  if (kind == "grid") return grid_shape(settings);
+  return kind == "moons" ? moons_shape(settings) : Reshape();
+}
+
 }  // namespace
 
 OptionTable generator_options() {
   const OptionTable distribution = {
       {.name = "kind",
-       .help = "The standard normal, the unit cube, equally likely Gaussian clusters, or the unit sphere",
+       .help = "The standard normal, the unit cube, equally likely Gaussian clusters, the unit sphere, an "
+               "even grid in the unit cube, or two interlocking half circles",
        .fallback = "gaussian",
-       .choices = {"gaussian", "uniform", "mixture", "sphere"}},
+       .choices = {"gaussian", "uniform", "mixture", "sphere", "grid", "moons"}},
       {.name = "rows",
        .type = OptionType::integer,
        .help = "The number of samples, such as 1e8",
@@ -136,6 +178,10 @@ OptionTable generator_options() {
        .type = OptionType::list,
        .help = "The standard deviation, side or radius: one number, or one per coordinate",
        .fallback = "1"},
+      {.name = "angle",
+       .type = OptionType::real,
+       .help = "Turn the first two coordinates by this many degrees, after scale and before mean",
+       .fallback = 0.0},
       {.name = "covariance",
        .type = OptionType::list,
        .help = "Of a Gaussian or of each cluster, before scale: d x d numbers, or random for R + R' + d I "
@@ -169,15 +215,17 @@ SourcePtr make_generator(const Settings& settings) {
   const Vector mean = per_coordinate(settings, "mean", dimension);
   const Vector scale = per_coordinate(settings, "scale", dimension);
   if (scale.minCoeff() <= 0) throw InputError("scale must be positive");
-  const auto reshape = [mean, scale, on_sphere = settings.text("kind") == "sphere"](RowMap rows) {
-    for (Index i = 0; i < rows.rows(); ++i) {
-      double* point = &rows(i, 0);
-      // A plain loop, because a vectorised sum would depend on where the row lies in its batch.
-      const double length =
-          on_sphere ? std::sqrt(std::inner_product(point, point + rows.cols(), point, 0.0)) : 1;
-      if (on_sphere) rows.row(i) /= length;
-      for (Index k = 0; k < rows.cols(); ++k) point[k] = point[k] * scale[k] + mean[k];
+  const double angle = settings.real("angle") * std::numbers::pi / 180;
+  if (angle != 0 && dimension < 2) throw InputError("angle needs a dimension of at least 2");
+  const auto reshape = [mean, scale, shape = shape_of_kind(settings), angle, cosine = std::cos(angle),
+                        sine = std::sin(angle)](Index row, std::span<double> point) {
+    if (shape) shape(row, point);
+    for (Index k = 0; k < scale.size(); ++k) point[k] *= scale[k];
+    if (angle != 0) {
+      const double across = std::exchange(point[0], cosine * point[0] - sine * point[1]);
+      point[1] = sine * across + cosine * point[1];
     }
+    for (Index k = 0; k < mean.size(); ++k) point[k] += mean[k];
   };
   const SourcePtr log_weights = gaussian_sampler(1, stream_key(settings.integer("seed"), "weights"));
   SourcePtr endless = std::make_shared<Shaped>(standard_sampler(settings, scale), reshape, log_weights,
@@ -185,6 +233,12 @@ SourcePtr make_generator(const Settings& settings) {
   if (settings.has("rows")) return take_rows(std::move(endless), {0, settings.integer("rows")});
   if (endless->info().weighted) throw InputError("weight-sigma needs a number of rows");
   return endless;
+}
+
+Words generator_labels(const Settings& settings) {
+  Words labels(settings.text("kind") == "moons" ? settings.get<Index>("rows").value_or(0) : 0);
+  for (size_t row = 0; row < labels.size(); ++row) labels[row] = row % 2 == 0 ? "upper" : "lower";
+  return labels;
 }
 
 void write_points(const std::filesystem::path& path, const Source& source, const Storage& storage,

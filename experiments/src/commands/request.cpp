@@ -24,6 +24,8 @@ void add_data_files(const Settings& settings, const std::string& name, const std
   }
 }
 
+}  // namespace
+
 Paths files_read(const Settings& settings) {
   Paths files;
   for (const OptionSpec& option : settings.table()) {
@@ -34,8 +36,6 @@ Paths files_read(const Settings& settings) {
   }
   return files;
 }
-
-}  // namespace
 
 void check_request(const Settings& settings) {
   for (const OptionSpec& option : settings.table()) {

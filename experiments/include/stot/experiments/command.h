@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -39,6 +40,9 @@ struct Command {
 
 const std::vector<Command>& commands();
 const Command& find_command(std::string_view name);
+
+/// Every file that the settings may have a command read. Some of the paths may not exist.
+std::vector<std::filesystem::path> files_read(const Settings& settings);
 
 /// Refuses missing required options, and outputs that cannot be written or that are also inputs.
 void check_request(const Settings& settings);

@@ -14,6 +14,9 @@ OptionTable generator_options();
 /// Endless if the settings give no rows. Row i depends only on the settings and i.
 SourcePtr make_generator(const Settings& settings);
 
+/// The class of each row, for a finite generator of a kind that has classes. Otherwise empty.
+Words generator_labels(const Settings& settings);
+
 /// Streams a finite source into the datasets `points` and, if it is weighted, `weights` of a new file.
 void write_points(const std::filesystem::path& path, const Source& source, const Storage& storage,
                   const Runtime& runtime, const Context& context = {});
