@@ -12,5 +12,7 @@ Command adapt_command();
 Command recolor_command();
 Command inspect_command();
 Command generate_command();
+Command experiment_command();
+Command plot_command();
 
 }  // namespace stot
