@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stot::reading {
+
+inline bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+inline std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& words, std::string_view separator);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+std::string utf8(unsigned code_point);
+
+/// The whole text as a number, in any locale.
+std::optional<double> parse_number(std::string_view text, char decimal_point = '.');
+/// Takes "1e6" too.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+/// The shortest text that reads back as the number, which was a float32 if `single`.
+std::string format_number(double value, bool single = false);
+
+/// A file's text for a message: shortened, and without control characters.
+std::string excerpt(std::string_view text);
+/// "a, b, c and 40 more".
+std::string list_some(const std::vector<std::string>& names);
+
+/// The position of `name`, whose letter case matters only if it must. An ambiguous name is refused.
+std::optional<size_t> find_name(const std::vector<std::string>& names, std::string_view name,
+                                std::string_view owner);
+
+}  // namespace stot::reading
