@@ -12,6 +12,7 @@ using Paths = std::vector<std::filesystem::path>;
 
 void add_data_files(const Settings& settings, const std::string& name, const std::string& spec,
                     Paths& files) {
+  files.emplace_back(spec);
   for (size_t colon = spec.find(':'); colon != std::string::npos; colon = spec.find(':', colon + 1)) {
     files.emplace_back(spec.substr(0, colon));
   }
@@ -27,13 +28,20 @@ void add_data_files(const Settings& settings, const std::string& name, const std
 }  // namespace
 
 Paths files_read(const Settings& settings) {
-  Paths files;
-  for (const OptionSpec& option : settings.table()) {
-    const auto spec = settings.get<std::string>(option.name);
-    if (!spec || (option.type != OptionType::data && option.type != OptionType::input)) continue;
-    files.emplace_back(*spec);
-    if (option.type == OptionType::data) add_data_files(settings, option.name, *spec, files);
+  Paths files = data_files(settings);
+  for (const auto& [name, value] : settings.given()) {
+    if (settings.spec(name).type == OptionType::input) files.emplace_back(settings.text(name));
   }
+  return files;
+}
+
+Paths data_files(const Settings& settings) {
+  Paths files;
+  for (const auto& [name, value] : settings.given()) {
+    const auto* spec = std::get_if<std::string>(&value);
+    if (spec != nullptr && settings.spec(name).type == OptionType::data) add_data_files(settings, name, *spec, files);
+  }
+  for (std::filesystem::path& file : files) file = std::filesystem::current_path() / file;
   return files;
 }
 

@@ -194,9 +194,9 @@ void read_saved_plan(const ResultReader& file, const Problem& problem, Result& r
 }
 
 std::vector<TracePoint> read_saved_trace(const ResultReader& file) {
-  std::vector<TracePoint> trace(file.list(result_format::kTraceColumns[0].first).size());
-  for (const auto& [name, column] : result_format::kTraceColumns) {
-    const Vector values = file.list(name, trace.size());
+  std::vector<TracePoint> trace(file.list("trace/passes").size());
+  for (const auto& [name, column] : kTraceColumns) {
+    const Vector values = file.list(std::string("trace/") + name, trace.size());
     for (Index i = 0; i < values.size(); ++i) trace[i].*column = values[i];
   }
   return trace;

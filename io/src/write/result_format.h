@@ -19,15 +19,6 @@ constexpr std::array<std::pair<const char*, std::optional<double> Result::*>, 6>
     {"marginal_error", &Result::marginal_error},
 }};
 
-constexpr std::array<std::pair<const char*, double TracePoint::*>, 6> kTraceColumns = {{
-    {"trace/passes", &TracePoint::passes},
-    {"trace/samples", &TracePoint::samples},
-    {"trace/seconds", &TracePoint::seconds},
-    {"trace/epsilon", &TracePoint::epsilon},
-    {"trace/value", &TracePoint::value},
-    {"trace/marginal_error", &TracePoint::marginal_error},
-}};
-
 /// By Cost::Kind.
 constexpr std::array<const char*, 3> kCostKinds = {"built_in", "matrix", "custom"};
 

@@ -31,10 +31,10 @@ void write_attributes(Hdf5Writer& file, const Problem& problem, const Result& re
 }
 
 void write_trace(Hdf5Writer& file, const std::vector<TracePoint>& trace) {
-  for (const auto& [name, column] : result_format::kTraceColumns) {
+  for (const auto& [name, column] : kTraceColumns) {
     Vector values(trace.size());
     for (Index i = 0; i < values.size(); ++i) values[i] = trace[i].*column;
-    file.write(name, values);
+    file.write(std::string("trace/") + name, values);
   }
 }
 

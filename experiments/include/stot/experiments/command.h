@@ -43,6 +43,8 @@ const Command& find_command(std::string_view name);
 
 /// Every file that the settings may have a command read. Some of the paths may not exist.
 std::vector<std::filesystem::path> files_read(const Settings& settings);
+/// Every file that the data options may stand for, as an absolute path.
+std::vector<std::filesystem::path> data_files(const Settings& settings);
 
 /// Refuses missing required options, and outputs that cannot be written or that are also inputs.
 void check_request(const Settings& settings);

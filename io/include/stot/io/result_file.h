@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
+#include <utility>
 
 #include "stot/core/problem.h"
 #include "stot/core/result.h"
@@ -11,6 +13,16 @@ namespace stot {
 /// A source with more coordinates than this, and than the target has, is left out of a result file,
 /// unless the result has an exact plan.
 constexpr Index kMostSavedSourceValues = Index{1} << 23;
+
+/// The datasets of the group `trace`.
+constexpr std::array<std::pair<const char*, double TracePoint::*>, 6> kTraceColumns = {{
+    {"passes", &TracePoint::passes},
+    {"samples", &TracePoint::samples},
+    {"seconds", &TracePoint::seconds},
+    {"epsilon", &TracePoint::epsilon},
+    {"value", &TracePoint::value},
+    {"marginal_error", &TracePoint::marginal_error},
+}};
 
 /// True if a result file holds the problem's source.
 bool keeps_source(const Problem& problem, const Result& result);
