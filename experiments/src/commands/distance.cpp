@@ -31,8 +31,7 @@ Summary run_distance(const Settings& settings, const Context& context) {
   const DistanceOptions options = make_distance_options(settings, context);
   const Runtime& runtime = options.solver.runtime;
   context.status("measuring");
-  const SourcePtr target = open_input(settings, "target", "target-", runtime);
-  const SourcePtr source = open_input(settings, "source", "source-", runtime, target->info().dimension);
+  const auto [source, target] = open_clouds(settings, runtime);
   const Distance found = distance(source, target, options);
 
   Summary summary{.status = status_of(found.stop_reason)};

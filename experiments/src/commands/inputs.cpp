@@ -152,6 +152,11 @@ SourcePtr open_input(const Settings& settings, std::string_view name, std::strin
   return std::make_shared<Reweighted>(source, open_weights(settings, weights, runtime), weights);
 }
 
+std::pair<SourcePtr, SourcePtr> open_clouds(const Settings& settings, const Runtime& runtime) {
+  const SourcePtr target = open_input(settings, "target", "target-", runtime);
+  return {open_input(settings, "source", "source-", runtime, target->info().dimension), target};
+}
+
 Words open_labels(const Settings& settings, std::string_view name, std::string_view prefix,
                   const Runtime& runtime) {
   const std::string option = with_prefix(prefix, "labels");

@@ -39,7 +39,8 @@ Paths data_files(const Settings& settings) {
   Paths files;
   for (const auto& [name, value] : settings.given()) {
     const auto* spec = std::get_if<std::string>(&value);
-    if (spec != nullptr && settings.spec(name).type == OptionType::data) add_data_files(settings, name, *spec, files);
+    if (spec != nullptr && settings.spec(name).type == OptionType::data)
+      add_data_files(settings, name, *spec, files);
   }
   for (std::filesystem::path& file : files) file = std::filesystem::current_path() / file;
   return files;
@@ -56,6 +57,8 @@ void check_request(const Settings& settings) {
     const std::filesystem::path path = settings.text(option.name);
     check_output(path);
     if (std::filesystem::exists(path)) check_output(path, files_read(settings));
+    // Permissions do not tell all: only making a file does.
+    const OutputFile trial(path);
     const auto [other, is_new] = outputs.emplace(weakly_canonical(absolute(path)), option.name);
     if (!is_new) {
       throw InputError(

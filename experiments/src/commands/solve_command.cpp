@@ -46,8 +46,10 @@ OptionTable solve_file_options() {
 
 }  // namespace
 
-Solution solve_from_settings(const Settings& settings, const Context& context) {
+Solution solve_from_settings(const Settings& settings, const Context& context,
+                             const Vector& initial_potential) {
   Options options = make_options(settings, context);
+  if (initial_potential.size() > 0) options.initial_potential = initial_potential;
   std::optional<CheckpointFile> checkpoint;
   if (settings.has("checkpoint")) {
     options.checkpoint = &checkpoint.emplace(settings.text("checkpoint"));

@@ -150,8 +150,7 @@ Problem make_problem(const Settings& settings, const Context& context) {
   if (!settings.has("source") || !settings.has("target")) {
     throw InputError("a source and a target are required, or else a cost-matrix");
   }
-  SourcePtr target = open_input(settings, "target", "target-", runtime);
-  SourcePtr source = open_input(settings, "source", "source-", runtime, target->info().dimension);
+  auto [source, target] = open_clouds(settings, runtime);
   return make_problem(std::move(source), std::move(target), settings, context);
 }
 

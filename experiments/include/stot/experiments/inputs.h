@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "stot/core/runtime.h"
 #include "stot/experiments/settings.h"
@@ -19,6 +20,10 @@ OptionSpec data_argument(std::string name, std::string help);
 /// is already made, or "@gaussian" or "@uniform", which take `dimension` and the runtime's seed.
 SourcePtr open_input(const Settings& settings, std::string_view name, std::string_view prefix,
                      const Runtime& runtime, Index dimension = 0);
+
+/// The data options "source" and "target" with their selectors. An endless source takes the target's
+/// dimension.
+std::pair<SourcePtr, SourcePtr> open_clouds(const Settings& settings, const Runtime& runtime);
 
 /// The labels of the rows that open_input() gives, from the selector `prefix` + "labels". Empty if none.
 Words open_labels(const Settings& settings, std::string_view name, std::string_view prefix,

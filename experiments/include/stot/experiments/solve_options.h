@@ -33,7 +33,9 @@ struct Solution {
   Result result;
 };
 
-/// All of `stot solve`, checkpoint and output file included, for find_command("solve")'s settings.
-Solution solve_from_settings(const Settings& settings, const Context& context = {});
+/// All of `stot solve`, checkpoint and output file included, for find_command("solve")'s settings. An
+/// `initial_potential` stands in for the option "init".
+Solution solve_from_settings(const Settings& settings, const Context& context = {},
+                             const Vector& initial_potential = {});
 
 }  // namespace stot
