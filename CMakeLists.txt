@@ -4,6 +4,7 @@ project(stot VERSION 0.1.0 LANGUAGES C CXX
 
 option(STOT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(STOT_BUILD_BENCHMARKS "Build the Google Benchmark programs" ${PROJECT_IS_TOP_LEVEL})
+option(STOT_BUILD_PYTHON "Build the Python package for Python_EXECUTABLE" OFF)
 option(STOT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 option(STOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -18,6 +19,13 @@ add_subdirectory(solvers)
 add_subdirectory(io)
 add_subdirectory(experiments)
 add_subdirectory(cli)
+
+if(STOT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/Package.cmake)
+endif()
 
 if(STOT_BUILD_TESTS)
   enable_testing()
