@@ -14,6 +14,18 @@ function(stot_add_tests name)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
 
+# One test for each test_*.py of the calling folder. They run build/stot and import build/python/stot.
+function(stot_add_python_tests name)
+  file(GLOB files CONFIGURE_DEPENDS test_*.py)
+  foreach(file IN LISTS files)
+    cmake_path(GET file STEM stem)
+    add_test(NAME ${name}.Slow.${stem} COMMAND ${Python_EXECUTABLE} -m pytest --quiet -rs ${file})
+    set_tests_properties(${name}.Slow.${stem} PROPERTIES
+      ENVIRONMENT "STOT=$<TARGET_FILE:stot_cli>;PYTHONPATH=${PROJECT_BINARY_DIR}/python"
+      SKIP_RETURN_CODE 5 TIMEOUT 600)
+  endforeach()
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)

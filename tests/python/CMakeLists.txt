@@ -1,0 +1,3 @@
+if(STOT_BUILD_PYTHON)
+  stot_add_python_tests(Python)
+endif()
