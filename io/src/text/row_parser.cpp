@@ -1,0 +1,139 @@
+#include "text/row_parser.h"
+
+#include <algorithm>
+#include <span>
+
+#include "storage/refuse.h"
+#include "text/words.h"
+
+namespace stot::reading {
+namespace {
+
+constexpr Index kTasksPerBlock = 32;
+
+class RowParser {
+ public:
+  RowParser(const InputFile& file, const TextLayout& layout, const std::vector<Index>& columns,
+            Dictionary* dictionary)
+      : path_(file.path()),
+        layout_(layout),
+        columns_(columns),
+        dictionary_(dictionary),
+        width_(layout.columns.size()) {
+    for (size_t column = 0; column < width_; ++column) {
+      if (layout.columns[column].is_blank) blank_columns_.push_back(column);
+    }
+  }
+
+  void parse(std::span<const Record> records, std::vector<double>& values) const {
+    std::vector<std::string_view> cells;
+    for (const Record& record : records) {
+      if (record.line < layout_.first_line || !split_row(record, cells)) continue;
+      for (const Index column : columns_) values.push_back(value_of(cells[column], record.line, column));
+      values.push_back(static_cast<double>(record.line));
+    }
+  }
+
+ private:
+  /// False if the record is no row.
+  bool split_row(const Record& record, std::vector<std::string_view>& cells) const {
+    split_cells(record.text, layout_.delimiter, !layout_.word_vectors, cells);
+    if (layout_.word_vectors) {
+      join_word(cells);
+    } else {
+      while (cells.size() > width_ && cells.back().empty()) cells.pop_back();
+      if (is_comment(record.text, cells.size(), width_)) return false;
+      if (std::all_of(cells.begin(), cells.end(), [](std::string_view cell) { return cell.empty(); }))
+        return false;
+    }
+    if (cells.size() != width_) {
+      refuse("{}: line {} has {} values, but the table has {} columns", path_, record.line, cells.size(),
+             width_);
+    }
+    for (const size_t column : blank_columns_) {
+      if (cells[column].empty()) continue;
+      refuse("{}: line {} has \"{}\" in a column that is empty above it", path_, record.line,
+             excerpt(cells[column]));
+    }
+    return true;
+  }
+
+  /// Some of GloVe's words, such as ". . .", hold blanks.
+  void join_word(std::vector<std::string_view>& cells) const {
+    if (cells.size() <= width_) return;
+    const auto last = cells.end() - width_;
+    if (parse_number(*last)) return;
+    cells[0] = {cells[0].data(), last->data() + last->size()};
+    cells.erase(cells.begin() + 1, last + 1);
+  }
+
+  double value_of(std::string_view cell, Index line, Index column) const {
+    if (dictionary_ != nullptr) {
+      if (cell.empty()) return kMissing;
+      return layout_.word_vectors ? dictionary_->code(cell) : dictionary_->code(unescape(cell));
+    }
+    if (const std::optional<double> number = parse_number(cell, layout_.decimal_point)) return *number;
+    if (is_missing_cell(cell)) return kMissing;
+    const bool other_point = parse_number(cell, layout_.decimal_point == '.' ? ',' : '.').has_value();
+    refuse("{}: line {}, {}: \"{}\" {}", path_, line, describe_text_column(layout_, column), excerpt(cell),
+           other_point ? "is ambiguous: the file mixes decimal points and commas, or separates thousands"
+                       : "is not a number");
+  }
+
+  const std::string& path_;
+  const TextLayout& layout_;
+  const std::vector<Index>& columns_;
+  Dictionary* dictionary_;
+  size_t width_;
+  std::vector<size_t> blank_columns_;
+};
+
+struct ParsedPart {
+  std::vector<double> values;
+  std::exception_ptr error;  ///< Kept, so that the first bad line is the one reported.
+};
+
+}  // namespace
+
+ParsedRows parse_rows(const InputFile& file, const TextLayout& layout, const std::vector<Index>& columns,
+                      Dictionary* dictionary, Session& session) {
+  ParsedRows parsed{.offset = session.scratch->reserve(0)};
+  if (session.purpose == Session::Purpose::shapes) return parsed;
+  const RowParser parser(file, layout, columns, dictionary);
+  RecordReader reader(file, !layout.word_vectors);
+  std::vector<ParsedPart> parts(dictionary != nullptr ? 1 : kTasksPerBlock);
+  for (std::span<const Record> records = reader.next(); !records.empty(); records = reader.next()) {
+    session.runtime.check_cancelled();
+    parallel_for(std::ssize(parts), [&](Index task) {
+      const size_t begin = records.size() * task / parts.size();
+      const size_t end = records.size() * (task + 1) / parts.size();
+      // A local vector, since neighbouring parts share a cache line.
+      std::vector<double> values = std::move(parts[task].values);
+      values.clear();
+      try {
+        parser.parse(records.subspan(begin, end - begin), values);
+      } catch (const InputError&) {
+        parts[task].error = std::current_exception();
+      }
+      parts[task].values = std::move(values);
+    });
+    for (const ParsedPart& part : parts) {
+      if (part.error) std::rethrow_exception(part.error);
+      if (!columns.empty()) session.scratch->append(part.values.size() * sizeof(double), part.values.data());
+      parsed.rows += std::ssize(part.values) / (std::ssize(columns) + 1);
+    }
+  }
+  if (layout.declared_rows && parsed.rows != *layout.declared_rows) {
+    refuse("{}: its first line announces {} rows, but it has {}; is it truncated?", file.path(),
+           *layout.declared_rows, parsed.rows);
+  }
+  return parsed;
+}
+
+std::string describe_text_column(const TextLayout& layout, Index column) {
+  if (layout.names.empty() || layout.names[column].empty())
+    return fmt::format("column {} (counting from 0)", column);
+  return fmt::format("column \"{}\"", excerpt(layout.names[column]));
+}
+
+}  // namespace stot::reading
