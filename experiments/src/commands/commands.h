@@ -14,5 +14,7 @@ Command inspect_command();
 Command generate_command();
 Command experiment_command();
 Command plot_command();
+Command fit_command();
+Command align_command();
 
 }  // namespace stot

@@ -14,6 +14,8 @@ const std::vector<Command>& commands() {
     list.push_back(distance_command());
     list.push_back(adapt_command());
     list.push_back(recolor_command());
+    list.push_back(fit_command());
+    list.push_back(align_command());
     list.push_back(experiment_command());
     list.push_back(plot_command());
     list.push_back(inspect_command());
