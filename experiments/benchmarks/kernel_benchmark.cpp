@@ -70,13 +70,15 @@ void run_primitive(benchmark::State& state, const Shape& shape, double gemm_rate
     if (shape.reducer != "top16") return backend->sweep(rows.batch(), sweep);
     backend->top_k(rows.batch(), {.k = kBest, .targets = best.data(), .reduced_costs = transform.data()});
   };
-  backend->sweep(rows.batch().slice({0, std::min<Index>(n, 192)}), sweep);
+  once();  // Touches the scratch memory.
+  const auto start = std::chrono::steady_clock::now();
   while (state.KeepRunning()) once();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   const double pairs = static_cast<double>(state.iterations()) * n * shape.targets;
   state.counters["pairs"] = {pairs, benchmark::Counter::kIsRate};
-  state.counters["roofline_percent"] = {100 * pairs * (2 * shape.dimension + 24) / gemm_rate,
-                                        benchmark::Counter::kIsRate};
+  state.SetLabel(fmt::format("{:.0f}% of the roofline",
+                             100 * pairs * (2 * shape.dimension + 24) / gemm_rate / elapsed.count()));
 }
 
 void register_shapes(double gemm_rate) {

@@ -21,6 +21,7 @@ Frame::Frame(const Measure& target, const Cost& cost, const Vector& row_centre, 
   scalar::visit_formula(cost, [&]<class F>(const F& formula) {
     dimension_ = F::embedded_dimension(raw_dimension_);
     embed_ = &F::embed;
+    embeds_ = F::kOnSphere;
     degree_ = F::kDegree * cost.power();
     if (centred_ && cost.power() == 1) {
       squares_ = F::kSquares;
@@ -61,20 +62,32 @@ Frame::Frame(const Measure& target, const Cost& cost, const Vector& row_centre, 
     });
   } else {
     unit_ = std::pow(scale, degree_);
+    row_.offset_gradient = target_.offset_gradient = Vector::Zero(dimension_);
     row_.point = target_.point = Vector((row_.point + target_.point) / 2);
   }
 }
 
-Frame::Placement Frame::place(const double* point, Side side, Vector& placed) const {
-  embed_(point, raw_dimension_, placed.data());
-  if (!centred_) return {0, placed.norm()};
+Frame::Placement Frame::place(const double* point, Side /*side*/, double* placed, double* /*scratch*/) const {
+  embed_(point, raw_dimension_, placed);
+  return {0, Eigen::Map<const Vector>(embeds_ ? placed : point, dimension_).norm()};
+}
+
+Frame::Placement Frame::place(const double* point, Side side, float* placed, double* scratch) const {
+  if (embeds_) embed_(point, raw_dimension_, scratch);
+  const double* embedded = embeds_ ? scratch : point;
   const Centre& centre = side == Side::row ? row_ : target_;
-  placed -= centre.point;
-  const double squared_length = placed.squaredNorm();
-  const double offset =
-      is_product() ? centre.offset + squares_ * squared_length + placed.dot(centre.offset_gradient) : 0;
-  placed *= inverse_scale_;
-  return {offset, std::sqrt(squared_length) * inverse_scale_};
+  const double* middle = centre.point.data();
+  const double* gradient = centre.offset_gradient.data();
+  double squared_length = 0;
+  double linear = 0;
+#pragma omp simd reduction(+ : squared_length, linear)
+  for (Index k = 0; k < dimension_; ++k) {
+    const double centred = embedded[k] - middle[k];
+    squared_length += centred * centred;
+    linear += centred * gradient[k];
+    placed[k] = static_cast<float>(centred * inverse_scale_);
+  }
+  return {centre.offset + squares_ * squared_length + linear, std::sqrt(squared_length) * inverse_scale_};
 }
 
 double Frame::largest_cost(double row_length, double target_length) const {

@@ -27,8 +27,9 @@ class Frame {
   double unit() const { return unit_; }
   bool is_product() const { return product_ > 0; }
 
-  /// Overwrites `placed`, which has dimension() entries, with x' or y'.
-  Placement place(const double* point, Side side, Vector& placed) const;
+  /// Writes x' or y' to `placed`. It and `scratch` have dimension() entries.
+  Placement place(const double* point, Side side, double* placed, double* scratch) const;
+  Placement place(const double* point, Side side, float* placed, double* scratch) const;
 
   /// No kernel cost between points of these lengths is larger in magnitude.
   double largest_cost(double row_length, double target_length) const;
@@ -44,6 +45,7 @@ class Frame {
   Index dimension_;
   void (*embed_)(const double*, Index, double*) = nullptr;
   bool centred_;
+  bool embeds_ = false;
   Centre row_;
   Centre target_;
   double squares_ = 0;

@@ -29,6 +29,7 @@ struct ScoreTile {
   double parameter = 0;
   double power = 1;
   const char* prefetch = nullptr;  ///< If given, one cache line from here is fetched per coordinate.
+  std::int64_t next_scores = 0;  ///< If not 0, the next call writes this far on, and those lines are fetched.
 };
 
 template <class T>

@@ -26,22 +26,41 @@ constexpr auto kExp2Series = [] {
   }
 }();
 
-/// 2^z for z from kLeastExponent to 0.
+/// z minus the nearest whole number, and that number in the form that scale_by() takes.
 template <class T>
-HWY_INLINE Vec<T> exp2(Vec<T> z) {
+HWY_INLINE Vec<T> split_whole(Vec<T> z, Vec<T>& whole) {
+#if HWY_TARGET <= HWY_AVX3
+  Vec<T> fraction;
+  if constexpr (sizeof(T) == 4) {
+    fraction.raw = _mm512_reduce_ps(z.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+  } else {
+    fraction.raw = _mm512_reduce_pd(z.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+  }
+  whole = z - fraction;
+  return fraction;
+#else
+  // Adding this rounds z, and leaves the whole number in the lowest bits.
+  const Vec<T> rounder = constant(z, 1.5 / std::numeric_limits<T>::epsilon());
+  whole = z + rounder;
+  return z - (whole - rounder);
+#endif
+}
+
+/// value * 2^whole.
+template <class T>
+HWY_INLINE Vec<T> scale_by(Vec<T> value, Vec<T> whole) {
+#if HWY_TARGET <= HWY_AVX3
+  if constexpr (sizeof(T) == 4) {
+    return {_mm512_scalef_ps(value.raw, whole.raw)};
+  } else {
+    return {_mm512_scalef_pd(value.raw, whole.raw)};
+  }
+#else
   const hn::ScalableTag<T> d;
   const hn::RebindToSigned<decltype(d)> integers;
-  constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
-  // Adding this rounds z to an integer and leaves that integer in the lowest bits.
-  const Vec<T> rounder = hn::Set(d, T{3} * static_cast<T>(std::int64_t{1} << (kFractionBits - 1)));
-  const Vec<T> rounded = z + rounder;
-  const Vec<T> fraction = z - (rounded - rounder);
-  constexpr int kDegree = kExp2Series<T>.size() - 1;
-  Vec<T> series = hn::Set(d, kExp2Series<T>[kDegree]);
-#pragma GCC unroll 12
-  for (int k = kDegree - 1; k >= 0; --k) series = hn::MulAdd(series, fraction, hn::Set(d, kExp2Series<T>[k]));
-  const auto exponent = hn::ShiftLeft<kFractionBits>(hn::BitCast(integers, rounded));
-  return hn::BitCast(d, hn::BitCast(integers, series) + exponent);
+  const auto exponent = hn::ShiftLeft<std::numeric_limits<T>::digits - 1>(hn::BitCast(integers, whole));
+  return hn::BitCast(d, hn::BitCast(integers, value) + exponent);
+#endif
 }
 
 template <class T>
@@ -56,14 +75,31 @@ Exponentials<T> exponentiate(T* scores, std::int64_t count, T shift) {
   const Vec<T> least = hn::Set(d, kLeastExponent<T>);
   Vec<T> sums[2] = {hn::Zero(d), hn::Zero(d)};
   Vec<T> moments[2] = {hn::Zero(d), hn::Zero(d)};
+  constexpr int kDegree = kExp2Series<T>.size() - 1;
+  // The vectors of a panel go through each step together, which hides the length of the chain.
   for (T* panel = scores; panel < scores + count; panel += kPanelVectors * kLanes<T>) {
+    Vec<T> z[kPanelVectors];
+    Vec<T> whole[kPanelVectors];
+    Vec<T> fraction[kPanelVectors];
+    Vec<T> series[kPanelVectors];
 #pragma GCC unroll 4
     for (int v = 0; v < kPanelVectors; ++v) {
-      const Vec<T> z = hn::Max(hn::Load(d, panel + v * kLanes<T>) - top, least);
-      const Vec<T> term = exp2<T>(z);
+      z[v] = hn::Max(hn::Load(d, panel + v * kLanes<T>) - top, least);
+      fraction[v] = split_whole<T>(z[v], whole[v]);
+      series[v] = hn::Set(d, kExp2Series<T>[kDegree]);
+    }
+#pragma GCC unroll 12
+    for (int k = kDegree - 1; k >= 0; --k) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kPanelVectors; ++v)
+        series[v] = hn::MulAdd(series[v], fraction[v], hn::Set(d, kExp2Series<T>[k]));
+    }
+#pragma GCC unroll 4
+    for (int v = 0; v < kPanelVectors; ++v) {
+      const Vec<T> term = scale_by<T>(series[v], whole[v]);
       hn::Store(term, d, panel + v * kLanes<T>);
       sums[v % 2] = sums[v % 2] + term;
-      moments[v % 2] = hn::MulAdd(term, z, moments[v % 2]);
+      moments[v % 2] = hn::MulAdd(term, z[v], moments[v % 2]);
     }
   }
   return {sum_of_lanes<T>(sums[0] + sums[1]), sum_of_lanes<T>(moments[0] + moments[1])};

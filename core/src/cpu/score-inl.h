@@ -92,8 +92,17 @@ void score_tile(const ScoreTile<T>& tile) {
   const T* bias = tile.bias;
   const char* prefetch = tile.prefetch != nullptr ? tile.prefetch : reinterpret_cast<const char*>(panel);
   const std::int64_t count = tile.count;
+  const std::int64_t next_scores = tile.next_scores;
 
   for (std::int64_t first = 0; first < count; first += kPanel) {
+    if (next_scores != 0) {
+#pragma GCC unroll 6
+      for (const T* row : scores) {
+#pragma GCC unroll 4
+        for (std::int64_t j = 0; j < kPanel; j += 64 / sizeof(T))
+          __builtin_prefetch(row + next_scores + first + j, 1, 2);
+      }
+    }
     Vec<T> sums[kTileRows][kPanelVectors];
 #pragma GCC unroll 6
     for (auto& row : sums) {

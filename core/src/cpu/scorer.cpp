@@ -43,17 +43,19 @@ void Scorer<T>::pack_targets() {
   const Index piece = round_up(divide_up(Index{1} << 17, dimension + 16), panel);
   std::vector<double> longest(divide_up(padded_, piece));
   parallel_for(std::ssize(longest), [&](Index index) {
-    Vector placed(dimension);
+    std::vector<T> placed(dimension);
+    Vector scratch(dimension);
     for (Index j = index * piece; j < std::min(padded_, (index + 1) * piece); ++j) {
       if (j < target_.size()) {
-        const auto placement = frame_.place(target_.points.row(j).data(), Frame::Side::target, placed);
+        const auto placement =
+            frame_.place(target_.points.row(j).data(), Frame::Side::target, placed.data(), scratch.data());
         target_offsets_[j] = placement.offset;
         longest[index] = std::max(longest[index], placement.length);
       } else {
-        placed.setZero();
+        std::fill(placed.begin(), placed.end(), 0);
       }
       T* column = panels_.data() + j / panel * panel * dimension + j % panel;
-      for (Index k = 0; k < dimension; ++k) column[k * panel] = static_cast<T>(placed[k]);
+      for (Index k = 0; k < dimension; ++k) column[k * panel] = placed[k];
     }
   });
   longest_target_ = *std::max_element(longest.begin(), longest.end());
@@ -128,13 +130,13 @@ void Scorer<T>::load(const Batch& rows, RowGroup<T>& group) const {
     return;
   }
   const Index dimension = frame_.dimension();
-  group.placed.resize(dimension);
+  group.scratch.resize(dimension);
   T* points = group.points.reserve(rows.size * dimension);
   for (Index i = 0; i < rows.size; ++i) {
-    const auto placement = frame_.place(rows.point(i), Frame::Side::row, group.placed);
+    const auto placement =
+        frame_.place(rows.point(i), Frame::Side::row, points + i * dimension, group.scratch.data());
     group.offsets[i] = placement.offset;
     group.longest = std::max(group.longest, placement.length);
-    std::copy_n(group.placed.data(), dimension, points + i * dimension);
     if (remembering) remembered_offsets_[rows.row_number(i)] = placement.offset;
   }
 }
@@ -190,13 +192,14 @@ void Scorer<T>::compute(const RowGroup<T>& group, Index tile, Index chunk_index,
 
 template <class T>
 void Scorer<T>::score(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scores,
-                      TileOf<T>& maxima) const {
+                      TileOf<T>& maxima, Index next_scores) const {
   const RowRange targets = chunk(chunk_index);
   ScoreTile<T> request{.count = targets.count,
                        .bias = bias_.data() + targets.first,
                        .slope = static_cast<T>(frame_.unit() / cost_per_score_),
                        .scores = scores.data(),
-                       .maxima = maxima.data()};
+                       .maxima = maxima.data(),
+                       .next_scores = next_scores};
   if (row_is_remembered_.empty()) return compute(group, tile, chunk_index, request);
 
   // Kernel costs are stored exactly, so remembering them changes no bit of any result.
@@ -211,7 +214,9 @@ void Scorer<T>::score(const RowGroup<T>& group, Index tile, Index chunk_index, c
              .bias = kZeroBias<T>.data(),
              .slope = -1,
              .scores = kept.data(),
-             .maxima = maxima.data()});
+             .maxima = maxima.data(),
+             .next_scores = (tile + 1 < group.tiles() ? kTileRows * padded_
+                                                      : targets.count - tile * kTileRows * padded_)});
   }
   std::fill(kept.begin() + group.rows_in(tile), kept.end(), kept[0]);
   request.rows = kept.data();

@@ -18,7 +18,7 @@ struct RowGroup {
   Batch batch;
   Buffer<T> points;
   std::vector<double> offsets;
-  Vector placed;
+  Vector scratch;
   bool remembered = false;
   double longest = 0;  ///< Over all the rows that this group has held.
 
@@ -69,7 +69,7 @@ class Scorer {
   void load(const Batch& rows, RowGroup<T>& group) const;
   /// Writes one tile's scores, and each row's largest, for one chunk. A short tile repeats its last row.
   void score(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scores,
-             TileOf<T>& maxima) const;
+             TileOf<T>& maxima, Index next_scores = 0) const;
   /// The same for the costs of the tile's rows, which go to `costs` with one column per target.
   void costs(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scratch,
              double* costs) const;

@@ -66,10 +66,15 @@ TileOf<T*> SoftReducer<T>::tile_terms(Index tile, Index first_target) const {
 
 template <class T>
 void SoftReducer<T>::exponentiate() {
+  constexpr Index kCachedBytes = Index{512} << 10;
+  const bool beyond_cache = group_->batch.size * stride_ * Index{sizeof(T)} > kCachedBytes;
   TileOf<T> maxima;
   for (Index chunk = 0; chunk < scorer_->chunks(); ++chunk) {
     for (Index tile = 0; tile < group_->tiles(); ++tile) {
-      scorer_->score(*group_, tile, chunk, tile_terms(tile, scorer_->chunk(chunk).first), maxima);
+      const auto [first, count] = scorer_->chunk(chunk);
+      const Index next =
+          tile + 1 < group_->tiles() ? kTileRows * stride_ : count - tile * kTileRows * stride_;
+      scorer_->score(*group_, tile, chunk, tile_terms(tile, first), maxima, beyond_cache ? next : 0);
       for (Index r = 0; r < group_->rows_in(tile); ++r) absorb(tile * kTileRows + r, chunk, maxima[r]);
     }
   }
@@ -140,10 +145,9 @@ void SoftReducer<T>::add_mass(TaskSums<T>& sums) const {
   const double inverse_scale = 1 / sums.scale;
   const double least = whole_power_of_two<T>(kLeastExponent<T>);
 
-  // Last chunk first: it is the one still in the cache.
-  for (Index chunk = scorer_->chunks() - 1; chunk >= 0; --chunk) {
-    const auto [first, count] = scorer_->chunk(chunk);
-    for (Index tile = 0; tile < group_->tiles(); ++tile) {
+  for (Index tile = group_->tiles() - 1; tile >= 0; --tile) {
+    for (Index chunk = 0; chunk < scorer_->chunks(); ++chunk) {
+      const auto [first, count] = scorer_->chunk(chunk);
       TileOf<T> weights{};
       bool any = false;
       for (Index r = 0; r < group_->rows_in(tile); ++r) {
