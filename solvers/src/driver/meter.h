@@ -25,12 +25,18 @@ class Meter {
   double total_seconds() const { return resumed_seconds_ + seconds(); }
   double pairs_per_pass() const { return pairs_per_pass_; }
 
-  /// The pair evaluations that the budgets still allow; infinite if there is none.
-  double pairs_left() const;
+  /// The pair evaluations that the budgets allow in all; infinite if there is none.
+  double pairs_allowed() const;
+  double pairs_left() const { return pairs_allowed() - pairs_; }
   /// Throws BudgetSpent unless `pairs` more evaluations fit the budgets.
   void require(double pairs) const;
   /// Throws Interrupted on cancellation and BudgetSpent when time is up. Call it several times a second.
   void poll() const;
+
+  /// Lets the last measurements run past the time budget. Without `may_work`, poll() ignores cancellation
+  /// too, but throws BudgetSpent after kGraceSeconds.
+  void begin_finishing(bool may_work);
+  static constexpr double kGraceSeconds = 0.4;
 
   /// Takes time that the solve is not to be charged for off the clock.
   void refund(double seconds) { refunded_seconds_ += seconds; }
@@ -41,6 +47,8 @@ class Meter {
   double target_rows_;
   double pairs_per_pass_;
   double pairs_ = 0;
+  double deadline_;
+  bool cancellable_ = true;
   double refunded_seconds_ = 0;
   double resumed_seconds_ = 0;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

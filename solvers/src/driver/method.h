@@ -20,6 +20,11 @@ struct Task {
   double tolerance;
   MemoryBudget& memory;
   Meter& meter;
+
+  /// A tolerance of 0 with a budget asks for all of the budget to be used.
+  bool runs_to_budget() const {
+    return tolerance == 0 && (options.max_passes || options.max_samples || options.max_seconds);
+  }
 };
 
 /// A method's running estimates after a step; NaN where it has none.

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "driver/method.h"
+
+namespace stot {
+
+void require_clouds(const Problem& problem);
+
+/// Validates a problem and its options, reads both clouds once, and owns what the Task refers to.
+class TaskOwner {
+ public:
+  TaskOwner(Problem problem, Options options);
+  TaskOwner(const TaskOwner&) = delete;
+  TaskOwner& operator=(const TaskOwner&) = delete;
+
+  Task& task() { return task_; }
+
+ private:
+  Problem problem_;
+  Options options_;
+  MemoryBudget memory_;
+  Meter meter_;
+  Task task_;
+};
+
+}  // namespace stot

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "semi_dual/semi_dual.h"
+#include "semi_dual/start.h"
+
+namespace stot {
+
+/// Damped Newton steps on sketched Hessians, with annealing and a trust region. It proposes a potential,
+/// is shown the measurement there, and proposes the next. While the source is far larger than the
+/// target, it starts on samples of the rows.
+class NewtonIteration {
+ public:
+  /// Call once the sketches' memory is reserved.
+  void begin(SemiDual& problem, const Start& start);
+  /// Goes on from another method's potential, on all rows. Unless it is `trusted`, epsilon may rise.
+  void take_over(const Vector& potential, double epsilon, bool trusted);
+
+  /// True while the measurements cover only a sample of the rows.
+  bool warming_up() const { return sample_rows_ > 0; }
+  Index rows(const SemiDual& problem) const { return warming_up() ? sample_rows_ : *problem.row_count(); }
+  double epsilon() const { return epsilon_; }
+  const Vector& proposal() const { return proposal_; }
+  /// The last potential that proved to be an improvement.
+  const Vector& best() const { return base_.empty() ? proposal_ : base_.potential; }
+
+  /// Measures the proposal. Changes nothing that exchange() saves.
+  Measurement measure(SemiDual& problem);
+  bool improves(const Measurement& at) const;
+  /// Accepts or rejects the proposal, and makes the next.
+  void absorb(SemiDual& problem, const Measurement& at);
+
+  void exchange(Archive archive);
+
+ private:
+  void adapt_radius(const Measurement& at);
+  void shorten(const Measurement& at);
+  void plan_step(const SemiDual& problem, const Measurement& at);
+  void plan_stage(const SemiDual& problem, const Measurement& at);
+  void propose();
+
+  Vector proposal_;
+  double epsilon_ = 0;
+  Index sample_rows_ = 0;
+  Index most_sample_rows_ = 0;
+  Index measurements_ = 0;
+  Index stage_steps_ = 0;
+  bool trusts_start_ = false;
+
+  Measurement base_;         ///< Where the present step starts.
+  bool comparable_ = false;  ///< The proposal is measured on the same rows and at the same epsilon.
+  Vector sinkhorn_step_;     ///< In units of the base's epsilon, like the next two.
+  Vector correction_;
+  double radius_ = 0;
+  double reach_ = 1;  ///< The share of the correction that the proposal takes.
+
+  RowSample sample_;
+};
+
+}  // namespace stot

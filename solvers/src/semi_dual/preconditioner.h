@@ -1,0 +1,53 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "stot/core/problem.h"
+#include "stot/core/sketch.h"
+
+namespace stot {
+
+/// The semi-dual's Hessian, as sketches of the plan see it. Times epsilon it is a graph Laplacian on the
+/// targets, diag(c) - W, where c holds the sketch's column sums and W = A^T diag(1 / row sums) A.
+class Preconditioner {
+ public:
+  /// The sketches together cover the source once, and must outlive this. A target that they miss gets
+  /// the column sum `fallback`.
+  Preconditioner(std::span<const Sketch* const> sketches, const Vector& fallback, const Penalties& penalties,
+                 double epsilon);
+
+  /// How far, in units of epsilon, a correction can be trusted until steps show otherwise.
+  static constexpr double kRadius = 8;
+  /// A damping that lets a direction without curvature move about kRadius at this marginal error.
+  static double damping(double error) { return std::max(0.1 * error, 1e-13); }
+
+  /// What Newton's step adds to Sinkhorn's, in units of epsilon: the solution d of
+  ///
+  ///     ((1 + damping) diag(c) - W) d = W (gradient / c).
+  ///
+  /// Split this way, the Hessian's diagonal stays exact, and the sketch's noise touches only d.
+  Vector correction(const Vector& gradient, double damping) const;
+
+ private:
+  struct Part {
+    const Sketch* sketch;
+    Index first_row;
+    Index end_row;
+    std::vector<double> row_factors;  ///< Row weight over row sum.
+  };
+
+  /// Sums what `add(part, out)` adds to a vector, over the parts and in their order.
+  template <class Add>
+  Vector sum_over_parts(Index size, Add add) const;
+  Vector times_links(const Vector& vector) const;
+
+  std::vector<Part> parts_;
+  mutable std::vector<Vector> partial_sums_;
+  Vector column_sums_;
+  Vector self_links_;  ///< The diagonal of W.
+  double link_factor_;
+  double target_stiffness_;
+};
+
+}  // namespace stot

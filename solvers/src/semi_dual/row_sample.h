@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "stot/core/survey.h"
+
+namespace stot {
+
+enum class Draws { stratified, independent };
+
+/// Draws `count` rows of a finite source with chances proportional to their weights, so that the rows
+/// drawn count equally. They come in file order, one per range.
+std::vector<RowRange> draw_rows(const CheckedSource& source, Index count, Draws draws, std::uint64_t key,
+                                const Runtime& runtime);
+
+/// Some rows in memory that stand for a source.
+struct RowSample {
+  Measure measure;
+  std::vector<Index> rows;  ///< Their numbers in the source.
+
+  Batch batch() const {
+    Batch all = measure.batch();
+    all.rows = rows.data();
+    return all;
+  }
+};
+
+/// A stratified sample of `count` rows, or all rows with their weights if there are no more than that.
+RowSample sample_rows(const CheckedSource& source, Index count, std::uint64_t key, const Runtime& runtime);
+
+}  // namespace stot
