@@ -9,12 +9,13 @@ stot_find_package(FastFloat libfast-float-dev)
 stot_find_module(libpng libpng-dev)
 stot_find_module(libjpeg libjpeg-dev)
 stot_find_module(libexif libexif-dev)
+stot_find_module(zlib zlib1g-dev)
 
 stot_add_library(io)
 target_link_libraries(stot_io PUBLIC stot::core
                       PRIVATE HDF5::HDF5 fmt::fmt FastFloat::fast_float PkgConfig::libdeflate
                               PkgConfig::libzstd PkgConfig::liblz4 PkgConfig::liblzf PkgConfig::blosc)
-target_link_libraries(stot_io PRIVATE PkgConfig::libpng PkgConfig::libjpeg PkgConfig::libexif)
+target_link_libraries(stot_io PRIVATE PkgConfig::libpng PkgConfig::libjpeg PkgConfig::libexif PkgConfig::zlib)
 
 # Each src/formats/NAME.cpp defines NAME_format(), so a new input format is one file.
 file(GLOB formats CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/src/formats src/formats/*.cpp)

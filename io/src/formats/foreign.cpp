@@ -32,8 +32,6 @@ constexpr ForeignFormat kForeignFormats[] = {
      "compressed with xz; `unxz` unpacks it"},
     {"BZh91AY", "compressed with bzip2; `bunzip2` unpacks it"},
     {"PAR1\x15", "a Parquet file; save the table as HDF5, npy or CSV"},
-    {"\x89PNG", "an image, not a table of samples"},
-    {"\xff\xd8\xff", "an image, not a table of samples"},
     {"\xff\xfe", kUtf16},
     {"\xfe\xff", kUtf16},
     {"\0\0\xfe\xff"sv, "UTF-32 text; save it as UTF-8"},
