@@ -1,5 +1,7 @@
 #include "entropic/newton.h"
 
+#include <utility>
+
 namespace stot {
 
 Standing Newton::advance() {

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "entropic/gradient_table.h"
 #include "entropic/newton.h"
 #include "semi_dual/preconditioner.h"

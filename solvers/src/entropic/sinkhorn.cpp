@@ -1,6 +1,7 @@
 // Sinkhorn's iteration in the log domain: one pass makes the rows exact and measures the columns.
 
 #include <Eigen/Cholesky>
+#include <utility>
 
 #include "entropic/entropic_method.h"
 #include "semi_dual/start.h"

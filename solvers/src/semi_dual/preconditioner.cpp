@@ -1,5 +1,7 @@
 #include "semi_dual/preconditioner.h"
 
+#include <utility>
+
 #include "stot/core/runtime.h"
 
 namespace stot {

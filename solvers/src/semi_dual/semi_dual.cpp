@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "stot/core/error.h"
 #include "stot/core/pipeline.h"
 #include "stot/core/random.h"
