@@ -136,8 +136,10 @@ class LayoutFinder {
       const size_t numbers = std::count_if(row.cells.begin(), row.cells.end(), looks_numeric);
       const bool could_be_row =
           i + 1 == start ? !is_title && numbers_and_texts(row).first > 0 : 2 * numbers > width_;
-      if (numbers == filled_width(row) || could_be_row || (i + 1 == start && 2 * numbers > cells))
-        refuse_row(row);
+      const bool is_all_values =
+          numbers == filled_width(row) ||
+          std::count_if(row.cells.begin(), row.cells.end(), resembles_number) == width_;
+      if (is_all_values || could_be_row || (i + 1 == start && 2 * numbers > cells)) refuse_row(row);
     }
     // R leaves out the name of the column of row names.
     const bool omits_index = cells + 1 == width_ && !has_number(above) && looks_like_row_names(start);
@@ -235,7 +237,7 @@ class LayoutFinder {
     for (const std::string_view name : rows_[0].cells) layout_.names.push_back(unescape(name));
     layout_.doubtful_header_line = rows_[0].line;
     layout_.first_line = rows_[0].line + 1;
-    if (rows_.size() > 1) rows_.erase(rows_.begin());
+    rows_.erase(rows_.begin());
   }
 
   void describe_columns() {
@@ -244,13 +246,17 @@ class LayoutFinder {
     for (size_t i = 0; i < width_; ++i) {
       TextColumn& column = layout_.columns[i];
       column.is_blank = is_unnamed(i);
+      bool only_words = true;
       for (const SampleRow& row : rows_) {
         if (row.cells.size() != width_) continue;
         column.is_blank = column.is_blank && row.cells[i].empty();
-        if (column.text_line > 0 || is_missing_cell(row.cells[i]) || looks_numeric(row.cells[i])) continue;
+        if (is_missing_cell(row.cells[i])) continue;
+        only_words = only_words && is_word(row.cells[i]);
+        if (column.text_line > 0 || looks_numeric(row.cells[i])) continue;
         column.text = row.cells[i];
         column.text_line = row.line;
       }
+      column.holds_words = only_words && column.text_line > 0;
     }
     // The first column holds row names if the header leaves it unnamed, as pandas and R do.
     layout_.columns[0].is_index =

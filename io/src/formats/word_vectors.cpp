@@ -18,13 +18,6 @@ Index trailing_numbers(const Cells& cells) {
   return word - cells.rbegin();
 }
 
-/// Not "3.5", nor "12%", "2021-03-04" or "1," of a table whose first column merely fails to be numbers.
-bool is_word(std::string_view cell) {
-  return !looks_numeric(cell) && !is_missing_cell(cell) && !cell.starts_with('#') &&
-         (std::none_of(cell.begin(), cell.end(), is_digit) ||
-          ((cell[0] | 0x20) >= 'a' && (cell[0] | 0x20) <= 'z'));
-}
-
 std::unique_ptr<Container> open_word_vectors(const InputFilePtr& file, const SessionPtr& session) {
   if (file->text_at(0, 4096).find('\0') != std::string::npos) return nullptr;
   const std::vector<SampleLine> lines = sample_lines(*file, false);

@@ -78,6 +78,18 @@ bool looks_numeric(std::string_view cell) {
   return parse_number(cell) || (parse_number(cell, ',') && cell.front() != ',' && cell.back() != ',');
 }
 
+bool resembles_number(std::string_view cell) {
+  return looks_numeric(cell) || (std::any_of(cell.begin(), cell.end(), is_digit) &&
+                                 std::none_of(cell.begin(), cell.end(), is_letter));
+}
+
+bool is_word(std::string_view cell) {
+  if (looks_numeric(cell) || is_missing_cell(cell) || cell.starts_with('#')) return false;
+  constexpr std::string_view kFullWidthForm = "\xef\xbc";
+  if (std::none_of(cell.begin(), cell.end(), is_digit)) return !cell.starts_with(kFullWidthForm);
+  return is_letter(cell[0]) && cell.find_first_of(" .,$") == std::string_view::npos;
+}
+
 char choose_delimiter(const std::vector<SampleLine>& lines) {
   // Titles may hold anything, so a delimiter must also split some of the last lines.
   const auto splits_the_end = [](const std::vector<SampleRow>& rows) {

@@ -14,6 +14,12 @@ struct SampleRow {
 /// A number with a decimal point or a decimal comma.
 bool looks_numeric(std::string_view cell);
 
+/// Digits without letters, such as "12%" or "1 234": a value in some spelling, and no name.
+bool resembles_number(std::string_view cell);
+
+/// Such as "setosa" or "cell_12", which cannot be a number in any spelling.
+bool is_word(std::string_view cell);
+
 /// The delimiter under which most of the sample is numbers.
 char choose_delimiter(const std::vector<SampleLine>& lines);
 

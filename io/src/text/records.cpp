@@ -117,8 +117,12 @@ void split_cells(std::string_view record, char delimiter, bool quotes, std::vect
 
 std::string unescape(std::string_view cell) {
   std::string text;
-  for (size_t i = 0; i < cell.size(); i += cell.substr(i, 2) == "\"\"" ? 2 : 1) text += cell[i];
-  return text;
+  while (!cell.empty()) {
+    const bool is_no_break_space = cell.starts_with("\xc2\xa0");
+    text += is_no_break_space ? ' ' : cell[0];
+    cell.remove_prefix(is_no_break_space || cell.starts_with("\"\"") ? 2 : 1);
+  }
+  return std::string(trim(text));
 }
 
 bool is_missing_cell(std::string_view cell) {

@@ -52,7 +52,7 @@ constexpr char kBlanks = ' ';
 /// The cells of a record, without the blanks and quotes around them.
 void split_cells(std::string_view record, char delimiter, bool quotes, std::vector<std::string_view>& cells);
 
-/// A cell's text, in which a doubled quote stands for one.
+/// A cell's text, in which a doubled quote stands for one, and a no-break space for a plain one.
 std::string unescape(std::string_view cell);
 
 /// True for an empty cell and for the usual spellings of "not available".

@@ -55,6 +55,15 @@ class RowParser {
       refuse("{}: line {} has \"{}\" in a column that is empty above it", path_, record.line,
              excerpt(cells[column]));
     }
+    for (const Index column : layout_.left_out) {
+      if (!parse_number(cells[column], layout_.decimal_point) ||
+          std::none_of(cells[column].begin(), cells[column].end(), is_digit))
+        continue;
+      refuse(
+          "{}: {} is ambiguous: it holds words, but line {} has a number there; name the coordinates with "
+          "--columns",
+          path_, describe_text_column(layout_, column), record.line);
+    }
     return true;
   }
 

@@ -68,8 +68,9 @@ class TextContainer final : public Container {
       const Stride found = require_columns(name);
       for (Index i = 0; i < found.count; ++i) columns.push_back(found.at(i));
     }
-    if (wanted.empty()) columns = default_columns(request.set_aside);
-    return {.table = parse(layout_, columns, nullptr, request.orientation, file_->path()),
+    TextLayout layout = layout_;
+    if (wanted.empty()) columns = default_columns(request.set_aside, layout.left_out);
+    return {.table = parse(layout, columns, nullptr, request.orientation, file_->path()),
             .dataset = request.dataset,
             .names = layout_.names.empty() ? std::vector<std::string>{} : names_of(columns),
             .labels = layout_.word_vectors ? layout_.names[0] : ""};
@@ -133,10 +134,13 @@ class TextContainer final : public Container {
     return columns;
   }
 
-  /// A column of text is never dropped unasked, since it may be numbers in a spelling that is not understood.
-  std::vector<Index> default_columns(const std::vector<std::string>& set_aside) const {
-    std::vector<Index> columns = plain_columns(set_aside);
-    if (columns.empty()) refuse("{}: has no columns left for coordinates", file_->path());
+  /// Only words are left out unasked: other text may be numbers in a spelling that is not understood.
+  std::vector<Index> default_columns(const std::vector<std::string>& set_aside,
+                                     std::vector<Index>& left_out) const {
+    std::vector<Index> columns;
+    for (const Index column : plain_columns(set_aside))
+      (layout_.columns[column].holds_words ? left_out : columns).push_back(column);
+    if (columns.empty()) refuse("{}: has no columns of numbers", file_->path());
     for (const Index column : columns) {
       const TextColumn& cells = layout_.columns[column];
       if (cells.text_line == 0) continue;

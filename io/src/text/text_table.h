@@ -6,8 +6,9 @@
 namespace stot::reading {
 
 struct TextColumn {
-  bool is_index = false;  ///< It names the rows, and is no coordinate.
-  bool is_blank = false;  ///< It has neither a name nor values.
+  bool is_index = false;     ///< It names the rows, and is no coordinate.
+  bool is_blank = false;     ///< It has neither a name nor values.
+  bool holds_words = false;  ///< No cell of the sample could be a number in any spelling.
   /// The first cell of the sample that is no number, and its line; 0 if there is none.
   std::string text;
   Index text_line = 0;
@@ -19,7 +20,9 @@ struct TextLayout {
   std::string description;
   char delimiter = ',';
   char decimal_point = '.';
-  /// A row is a word, which may hold blanks, and numbers. There are no quotes and no comments.
+  std::vector<Index>
+      left_out;  ///< Columns of words that were dropped unasked, so a number in one is an error.
+                 /// A row is a word, which may hold blanks, and numbers. There are no quotes and no comments.
   bool word_vectors = false;
   Index first_line = 1;  ///< Of the data.
   std::vector<TextColumn> columns;

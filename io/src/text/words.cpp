@@ -39,6 +39,11 @@ std::string utf8(unsigned code_point) {
 }
 
 std::optional<double> parse_number(std::string_view text, char decimal_point) {
+  constexpr std::string_view kMinusSign = "\xe2\x88\x92";
+  if (text.starts_with(kMinusSign) && text.size() > kMinusSign.size() && is_digit(text[kMinusSign.size()])) {
+    const std::optional<double> magnitude = parse_number(text.substr(kMinusSign.size()), decimal_point);
+    return magnitude ? std::optional(-*magnitude) : std::nullopt;
+  }
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
   if (text.empty()) return std::nullopt;
   double value = 0;
