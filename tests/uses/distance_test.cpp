@@ -79,6 +79,7 @@ TEST(Wasserstein, HighPowersNeitherOverflowNorVanish) {
   for (const double scale : {1e-12, 1e12}) {
     EXPECT_NEAR(between(moved(x, scale, 0), moved(y, scale, 0), {.p = 30}) / scale, unit, 1e-8);
   }
+  expect_refusal([&] { between(x, y, {.p = 5000}); }, "too large");
 }
 
 TEST(Wasserstein, SlowSmoothedApproachesItsClosedFormOnGaussians) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "distance/parts.h"
 #include "stot/core/cost_gradient.h"
@@ -183,6 +184,38 @@ Distance measure_distance(const SourcePtr& source, const SourcePtr& target, cons
   return found;
 }
 
+/// Up to this power, distances of any sensible size stay within float64.
+constexpr double kGreatestPlainPower = 8;
+
+/// Measures in units of the clouds' extent, in which no cost overflows.
+Distance wasserstein_of_high_power(const SourcePtr& source, const SourcePtr& target, const DistanceOptions& asked) {
+  DistanceOptions options = asked;
+  const Cost ground = options.cost.value_or(Cost::parse("euclidean"));
+  auto [x, y] = load_clouds(source, target, ground, options.solver.runtime);
+  const auto lowest = [](const Cloud& cloud) -> Vector { return cloud.points.colwise().minCoeff(); };
+  const auto highest = [](const Cloud& cloud) -> Vector { return cloud.points.colwise().maxCoeff(); };
+  const double extent = ground.ceiling(lowest(x), highest(x), lowest(y), highest(y)) + options.smooth;
+  const bool scales = ground.is_convex_in_difference() && ground.power() == 1 && std::isnormal(extent);
+  const double unit = scales ? std::exp2(std::ceil(std::log2(extent))) : 1;
+  options.smooth /= unit;
+  const auto in_units = [&](const Cloud& cloud, const SourcePtr& given) {
+    return make_source(cloud.points / unit, cloud.total_weight * cloud.weights, given->info().name);
+  };
+  Distance found = measure_distance(in_units(x, source), in_units(y, target), options);
+  constexpr double kLeastTrustedPower = 1e-280;
+  if (std::pow(found.value, *options.p) < kLeastTrustedPower) {
+    const double p = *std::exchange(options.p, 1);
+    if (measure_distance(in_units(x, source), in_units(y, target), options).value > 1e-14) {
+      throw InputError(fmt::format("p = {} is too large for these clouds: the costs vanish in float64", p));
+    }
+  }
+  found.value *= unit;
+  if (found.standard_error) *found.standard_error *= unit;
+  found.gradients.source.weights *= unit;
+  found.gradients.target.weights *= unit;
+  return found;
+}
+
 }  // namespace
 
 bool are_equal(const Measure& x, const Measure& y) {
@@ -204,7 +237,10 @@ Distance distance(const SourcePtr& source, const SourcePtr& target, const Distan
   check_relevance(options);
   check_same_dimension(*source, *target);
   Distance found;
-  with_threads(options.solver.runtime.threads, [&] { found = measure_distance(source, target, options); });
+  with_threads(options.solver.runtime.threads, [&] {
+    const bool is_high_power = options.kind == "wasserstein" && options.root && options.p > kGreatestPlainPower;
+    found = (is_high_power && source->info().rows ? wasserstein_of_high_power : measure_distance)(source, target, options);
+  });
   return found;
 }
 
