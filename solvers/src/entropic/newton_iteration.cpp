@@ -23,8 +23,9 @@ double balancing_shift(const Measurement& at, const Penalties& penalties) {
 }  // namespace
 
 void NewtonIteration::begin(SemiDual& problem, const Start& start) {
-  take_over(start.potential, first_epsilon(start, problem.epsilon()), false);
+  take_over(start.potential, problem.epsilon());
   if (start.given) return;
+  annealing_ = Annealing(first_epsilon(start, problem.epsilon()), 1);
   constexpr Index kLeastSample = 2048;
   const Index row_bytes = (problem.rows().source->info().dimension + 4) * Index{sizeof(double)};
   most_sample_rows_ = std::min(*problem.row_count() / 3, problem.task().memory.left() / 2 / row_bytes);
@@ -32,20 +33,21 @@ void NewtonIteration::begin(SemiDual& problem, const Start& start) {
       worthwhile_sample(std::max(kSampleGrowth * problem.target().size(), kLeastSample), most_sample_rows_);
 }
 
-void NewtonIteration::take_over(const Vector& potential, double epsilon, bool trusted) {
+void NewtonIteration::take_over(const Vector& potential, double epsilon) {
+  constexpr Index kPatience = 3;
   *this = {};
   proposal_ = potential;
-  epsilon_ = epsilon;
-  radius_ = Preconditioner::kRadius;
-  trusts_start_ = trusted;
+  annealing_ = Annealing(epsilon, kPatience);
+  radii_ = Vector::Constant(potential.size(), Preconditioner::kRadius);
 }
 
 Measurement NewtonIteration::measure(SemiDual& problem) {
-  const Extras extras{.sketch = true, .sketch_key = static_cast<std::uint64_t>(measurements_)};
+  const Extras extras{
+      .sketch = true, .sketch_key = static_cast<std::uint64_t>(measurements_), .sketch_boost = sketch_boost_};
   if (!warming_up()) {
     sample_ = {};
     problem.expect_repeated_passes();
-    return problem.measure(proposal_, epsilon_, {}, extras);
+    return problem.measure(proposal_, epsilon(), {}, extras);
   }
   if (sample_.measure.size() != sample_rows_) {
     sample_ = {};
@@ -53,7 +55,7 @@ Measurement NewtonIteration::measure(SemiDual& problem) {
         sample_rows(problem.rows(), sample_rows_, problem.key("warm-up", sample_rows_), problem.runtime());
   }
   const Batch batch = sample_.batch();
-  return problem.measure(proposal_, epsilon_, {.batch = &batch}, extras);
+  return problem.measure(proposal_, epsilon(), {.batch = &batch}, extras);
 }
 
 bool NewtonIteration::improves(const Measurement& at) const {
@@ -69,35 +71,19 @@ bool NewtonIteration::improves(const Measurement& at) const {
 
 void NewtonIteration::absorb(SemiDual& problem, const Measurement& at) {
   ++measurements_;
-  if (!trusts_start_ && at.marginal_error > kLostAbove && std::isfinite(kLostRaise * epsilon_) &&
-      problem.penalties().balanced()) {
-    epsilon_ *= kLostRaise;
-    return;
-  }
-  trusts_start_ = true;
-  if (!improves(at)) {
+  sketch_boost_ = problem.next_boost(sketch_boost_, std::ssize(at.sketch->entries), at.rows);
+  if (improves(at)) {
+    plan_step(problem, at);
+    proposal_ = step_end();
+    plan_stage(problem, at);
+  } else {
     shorten(at);
-    propose();
-    return;
+    proposal_ = step_end();
   }
-  if (comparable_) adapt_radius(at);
-  plan_step(problem, at);
-  plan_stage(problem, at);
-  propose();
 }
 
-void NewtonIteration::adapt_radius(const Measurement& at) {
-  const double before = (base_.wanted - base_.mass).dot(correction_);
-  const double after = (at.wanted - at.mass).dot(correction_);
-  constexpr double kLeastRadius = 1;
-  if (reach_ < 1) {
-    radius_ = std::max(kLeastRadius, std::min(radius_, 2 * reach_ * correction_.lpNorm<Eigen::Infinity>()));
-  } else if (before > 0 && after > 0.6 * before && correction_.lpNorm<Eigen::Infinity>() > radius_ / 8) {
-    // The slope hardly fell: mass must cross a gap, and the objective is flat all the way.
-    radius_ *= after > 0.9 * before ? 4 : 2;
-  } else if (radius_ < Preconditioner::kRadius) {
-    radius_ *= 2;
-  }
+Vector NewtonIteration::step_end() const {
+  return base_.potential + base_.epsilon * (sinkhorn_step_ + reach_ * correction_);
 }
 
 void NewtonIteration::shorten(const Measurement& at) {
@@ -119,53 +105,64 @@ void NewtonIteration::plan_step(const SemiDual& problem, const Measurement& at) 
   const double row_growth = std::exp(shift / (penalties.source + at.epsilon));
   shifted.wanted *= std::exp(-shift / penalties.target) / row_growth;
 
-  const double damping = Preconditioner::damping(at.marginal_error * Preconditioner::kRadius / radius_);
   const Sketch* sketch = at.sketch.get();
   const Preconditioner hessian({&sketch, 1}, shifted.wanted, penalties, at.epsilon);
+  const Vector damping =
+      radii_.unaryExpr([&](double radius) { return Preconditioner::damping(at.marginal_error, radius); });
+  const Vector previous = reach_ * correction_;
   correction_ = hessian.correction(shifted.wanted - shifted.mass, damping);
-  if (!correction_.allFinite()) correction_.setZero();
-  if (penalties.balanced())
-    correction_.array() -= problem.weights().dot(correction_.cwiseMax(-radius_).cwiseMin(radius_));
-  correction_ = correction_.cwiseMax(-radius_).cwiseMin(radius_);
+  adapt_radii(previous);
+  correction_ = correction_.cwiseMax(-radii_).cwiseMin(radii_);
   sinkhorn_step_ = shifted.log_ratio().array() / (1 + at.epsilon / penalties.target) + shift / at.epsilon;
   reach_ = 1;
 }
 
-void NewtonIteration::plan_stage(const SemiDual& problem, const Measurement& at) {
-  constexpr double kGrowBelow = 0.15;
-  constexpr Index kMostSampleSteps = 4;
-  comparable_ = false;
-  ++stage_steps_;
-  constexpr Index kMostStageSteps = 40;
-  if (epsilon_ > problem.epsilon() && (at.marginal_error < kAnnealBelow || stage_steps_ >= kMostStageSteps)) {
-    epsilon_ = halve_epsilon(epsilon_, problem.epsilon());
-  } else if (warming_up() && epsilon_ == problem.epsilon() &&
-             (at.marginal_error < kGrowBelow || stage_steps_ >= kMostSampleSteps)) {
-    sample_rows_ = worthwhile_sample(kSampleGrowth * sample_rows_, most_sample_rows_ / 2);
-  } else {
-    comparable_ = true;
-    return;
+void NewtonIteration::adapt_radii(const Vector& previous_correction) {
+  constexpr double kGoesOn = 0.5;
+  constexpr double kTurnsBack = -0.3;
+  for (Index j = 0; j < previous_correction.size(); ++j) {
+    const double ratio = correction_[j] / previous_correction[j];
+    if (ratio > kGoesOn && std::abs(correction_[j]) > radii_[j] / 4 && reach_ == 1) {
+      radii_[j] *= 2;
+    } else if (ratio < kTurnsBack && comparable_) {
+      radii_[j] = std::max(1.0, std::min(radii_[j] / 2, 2 * std::abs(previous_correction[j])));
+    }
   }
-  stage_steps_ = 0;
 }
 
-void NewtonIteration::propose() {
-  proposal_ = base_.potential + base_.epsilon * (sinkhorn_step_ + reach_ * correction_);
+void NewtonIteration::plan_stage(const SemiDual& problem, const Measurement& at) {
+  const Annealing::Step step{at.marginal_error,
+                             step_length(sinkhorn_step_ + correction_, base_.wanted / base_.wanted.sum()),
+                             step_length(correction_, base_.wanted / base_.wanted.sum())};
+  const Annealing::Move move = annealing_.observe(step, problem.epsilon(), proposal_);
+  comparable_ = move == Annealing::Move::stay;
+  if (move == Annealing::Move::rise) {
+    radii_.setConstant(Preconditioner::kRadius);
+    sketch_boost_ = 1;
+  }
+  constexpr double kGrowBelow = 0.15;
+  constexpr Index kMostSampleSteps = 4;
+  if (!comparable_ || !warming_up() || epsilon() != problem.epsilon()) return;
+  if (at.marginal_error >= kGrowBelow && ++sample_steps_ < kMostSampleSteps) return;
+  sample_rows_ = worthwhile_sample(kSampleGrowth * sample_rows_, most_sample_rows_ / 2);
+  sample_steps_ = 0;
+  sketch_boost_ = 1;
+  comparable_ = false;
 }
 
 void NewtonIteration::exchange(Archive archive) {
   archive.field("proposal", proposal_);
-  archive.field("epsilon", epsilon_);
+  annealing_.exchange(archive.part("annealing"));
   archive.field("sample_rows", sample_rows_);
   archive.field("most_sample_rows", most_sample_rows_);
   archive.field("measurements", measurements_);
-  archive.field("stage_steps", stage_steps_);
-  archive.field("trusts_start", trusts_start_);
+  archive.field("sample_steps", sample_steps_);
+  archive.field("sketch_boost", sketch_boost_);
   base_.exchange(archive.part("base"));
   archive.field("comparable", comparable_);
   archive.field("sinkhorn_step", sinkhorn_step_);
   archive.field("correction", correction_);
-  archive.field("radius", radius_);
+  archive.field("radii", radii_);
   archive.field("reach", reach_);
 }
 

@@ -1,24 +1,25 @@
 #pragma once
 
+#include "entropic/annealing.h"
 #include "semi_dual/semi_dual.h"
 #include "semi_dual/start.h"
 
 namespace stot {
 
-/// Damped Newton steps on sketched Hessians, with annealing and a trust region. It proposes a potential,
-/// is shown the measurement there, and proposes the next. While the source is far larger than the
+/// Damped Newton steps on sketched Hessians, with annealing and a trust radius per target. It proposes a
+/// potential, is shown the measurement there, and proposes the next. While the source is far larger than the
 /// target, it starts on samples of the rows.
 class NewtonIteration {
  public:
   /// Call once the sketches' memory is reserved.
   void begin(SemiDual& problem, const Start& start);
-  /// Goes on from another method's potential, on all rows. Unless it is `trusted`, epsilon may rise.
-  void take_over(const Vector& potential, double epsilon, bool trusted);
+  /// Goes on from another method's potential, on all rows.
+  void take_over(const Vector& potential, double epsilon);
 
   /// True while the measurements cover only a sample of the rows.
   bool warming_up() const { return sample_rows_ > 0; }
   Index rows(const SemiDual& problem) const { return warming_up() ? sample_rows_ : *problem.row_count(); }
-  double epsilon() const { return epsilon_; }
+  double epsilon() const { return annealing_.epsilon(); }
   const Vector& proposal() const { return proposal_; }
   /// The last potential that proved to be an improvement.
   const Vector& best() const { return base_.empty() ? proposal_ : base_.potential; }
@@ -32,25 +33,25 @@ class NewtonIteration {
   void exchange(Archive archive);
 
  private:
-  void adapt_radius(const Measurement& at);
   void shorten(const Measurement& at);
   void plan_step(const SemiDual& problem, const Measurement& at);
+  void adapt_radii(const Vector& previous_correction);
   void plan_stage(const SemiDual& problem, const Measurement& at);
-  void propose();
+  Vector step_end() const;
 
   Vector proposal_;
-  double epsilon_ = 0;
+  Annealing annealing_;
   Index sample_rows_ = 0;
   Index most_sample_rows_ = 0;
+  Index sample_steps_ = 0;  ///< On the present sample, at the problem's epsilon.
   Index measurements_ = 0;
-  Index stage_steps_ = 0;
-  bool trusts_start_ = false;
+  double sketch_boost_ = 1;
 
   Measurement base_;         ///< Where the present step starts.
   bool comparable_ = false;  ///< The proposal is measured on the same rows and at the same epsilon.
   Vector sinkhorn_step_;     ///< In units of the base's epsilon, like the next two.
   Vector correction_;
-  double radius_ = 0;
+  Vector radii_;
   double reach_ = 1;  ///< The share of the correction that the proposal takes.
 
   RowSample sample_;

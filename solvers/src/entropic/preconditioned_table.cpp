@@ -22,7 +22,8 @@ std::vector<std::vector<RowRange>> deal_rows(Index rows, Index blocks, std::uint
 }
 
 /// Each block keeps its last mass and sketch. An epoch that makes things worse is undone and the step
-/// halved. If that happens again, or progress crawls, Newton's method, which can search, takes over.
+/// halved. If that happens again, progress crawls or a target has far to go, Newton's method, which can
+/// search, takes over.
 class PreconditionedTable final : public Newton {
  public:
   PreconditionedTable(Task& task, const TableRule& rule) : Newton(task, false, 2), rule_(rule) {
@@ -55,7 +56,7 @@ class PreconditionedTable final : public Newton {
     potential_ = epoch_start_ = potential;
     epsilon_ = epoch_epsilon_ = epsilon;
     turn_ = 0;
-    epoch_error_ = std::numeric_limits<double>::infinity();
+    epoch_error_ = stage_error_ = std::numeric_limits<double>::infinity();
     std::fill(table_.begin(), table_.end(), Measurement{});
   }
 
@@ -104,6 +105,7 @@ class PreconditionedTable final : public Newton {
         hessian.correction(sum.wanted - sum.mass, Preconditioner::damping(sum.marginal_error))
             .cwiseMax(-Preconditioner::kRadius)
             .cwiseMin(Preconditioner::kRadius);
+    correction_length_ = step_length(correction, problem().weights());
     const Vector sinkhorn =
         sum.log_ratio().cwiseMin(Preconditioner::kRadius) / (1 + sum.epsilon / problem().penalties().target);
     potential_ += caution_ * rule_.epoch_step / std::ssize(table_) * sum.epsilon * (sinkhorn + correction);
@@ -116,11 +118,13 @@ class PreconditionedTable final : public Newton {
     const bool worse =
         !(sum.marginal_error < (same_stage ? std::min(kLostAbove, 1.5 * epoch_error_) : kLostAbove));
     constexpr double kLeastProgress = 0.8;
-    slow_epochs_ = same_stage && sum.marginal_error > kLeastProgress * epoch_error_ ? slow_epochs_ + 1 : 0;
-    constexpr Index kMostSlowEpochs = 3;
+    slow_epochs_ = same_stage && sum.marginal_error > kLeastProgress * stage_error_ ? slow_epochs_ + 1 : 0;
+    stage_error_ = same_stage ? std::min(stage_error_, sum.marginal_error) : sum.marginal_error;
+    constexpr Index kMostSlowEpochs = 2;
     const bool first_epoch = turn_ == std::ssize(table_);
-    if (slow_epochs_ >= kMostSlowEpochs || (worse && (caution_ < 1 || first_epoch))) {
-      newton().take_over(worse ? epoch_start_ : potential_, worse ? epoch_epsilon_ : epsilon_, !first_epoch);
+    const bool far_to_go = correction_length_ >= Preconditioner::kRadius;
+    if (far_to_go || slow_epochs_ >= kMostSlowEpochs || (worse && (caution_ < 1 || first_epoch))) {
+      newton().take_over(worse ? epoch_start_ : potential_, worse ? epoch_epsilon_ : epsilon_);
       table_.assign(table_.size(), {});
       phase_ = kNewton;
       return false;
@@ -134,8 +138,7 @@ class PreconditionedTable final : public Newton {
     epoch_start_ = potential_;
     epoch_epsilon_ = epsilon_;
     epoch_error_ = sum.marginal_error;
-    if (sum.marginal_error < kAnnealBelow && !first_epoch)
-      epsilon_ = halve_epsilon(epsilon_, problem().epsilon());
+    if (sum.marginal_error < kAnnealBelow) epsilon_ = halve_epsilon(epsilon_, problem().epsilon());
     return true;
   }
 
@@ -166,6 +169,8 @@ class PreconditionedTable final : public Newton {
     archive.field("epoch_start", epoch_start_);
     archive.field("epoch_epsilon", epoch_epsilon_);
     archive.field("epoch_error", epoch_error_);
+    archive.field("stage_error", stage_error_);
+    archive.field("correction_length", correction_length_);
     archive.field("slow_epochs", slow_epochs_);
     archive.field("test_due", test_due_);
     archive.field("test_below", test_below_);
@@ -185,10 +190,12 @@ class PreconditionedTable final : public Newton {
   Vector epoch_start_;
   double epoch_epsilon_ = 0;
   double epoch_error_ = 0;
+  double stage_error_ = 0;  ///< The least at the present epsilon.
+  double correction_length_ = 0;
   Index slow_epochs_ = 0;
 
   bool test_due_ = false;
-  double test_below_ = 1;  ///< In tolerances.
+  double test_below_ = 2;  ///< In tolerances. The table lags behind the potential.
   Index next_test_turn_ = 0;
 };
 

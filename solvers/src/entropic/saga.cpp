@@ -8,7 +8,7 @@ namespace stot {
 
 std::unique_ptr<Method> make_saga(Task& task) {
   return make_table_method(
-      task, {.change_weight = [](double share) { return 1 / share; }, .epoch_step = 0.7, .textbook_step = 1});
+      task, {.change_weight = [](double share) { return 1 / share; }, .epoch_step = 0.9, .textbook_step = 1});
 }
 
 }  // namespace stot

@@ -82,12 +82,12 @@ Vector Preconditioner::times_links(const Vector& vector) const {
   });
 }
 
-Vector Preconditioner::correction(const Vector& gradient, double damping) const {
+Vector Preconditioner::correction(const Vector& gradient, const Vector& damping) const {
   // Conjugate gradients, preconditioned by the diagonal. The sketch is no more exact than this.
   constexpr double kAccuracy = 0.03;
   constexpr int kMostSteps = 400;
-  const Vector diagonal = (target_stiffness_ + damping) * column_sums_;
-  const Vector inverse = (diagonal - self_links_).cwiseMax(damping * column_sums_).cwiseInverse();
+  const Vector diagonal = (target_stiffness_ + damping.array()) * column_sums_.array();
+  const Vector inverse = (diagonal - self_links_).cwiseMax(damping.cwiseProduct(column_sums_)).cwiseInverse();
   Vector residual = times_links(gradient.cwiseQuotient(column_sums_) / target_stiffness_);
   Vector solution = Vector::Zero(gradient.size());
   Vector direction = inverse.cwiseProduct(residual);
@@ -102,7 +102,7 @@ Vector Preconditioner::correction(const Vector& gradient, double damping) const 
     const double previous = std::exchange(size, residual.dot(inverse.cwiseProduct(residual)));
     direction = inverse.cwiseProduct(residual) + size / previous * direction;
   }
-  return solution;
+  return solution.allFinite() ? solution : Vector::Zero(gradient.size());
 }
 
 }  // namespace stot

@@ -19,15 +19,20 @@ class Preconditioner {
 
   /// How far, in units of epsilon, a correction can be trusted until steps show otherwise.
   static constexpr double kRadius = 8;
-  /// A damping that lets a direction without curvature move about kRadius at this marginal error.
-  static double damping(double error) { return std::max(0.1 * error, 1e-13); }
+  /// A damping that lets a direction without curvature move about `radius` at this marginal error.
+  static double damping(double error, double radius = kRadius) {
+    return std::max(0.8 * error / radius, 1e-13);
+  }
 
   /// What Newton's step adds to Sinkhorn's, in units of epsilon: the solution d of
   ///
   ///     ((1 + damping) diag(c) - W) d = W (gradient / c).
   ///
   /// Split this way, the Hessian's diagonal stays exact, and the sketch's noise touches only d.
-  Vector correction(const Vector& gradient, double damping) const;
+  Vector correction(const Vector& gradient, const Vector& damping) const;
+  Vector correction(const Vector& gradient, double damping) const {
+    return correction(gradient, Vector::Constant(gradient.size(), damping));
+  }
 
  private:
   struct Part {

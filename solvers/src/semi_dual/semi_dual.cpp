@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "stot/core/error.h"
 #include "stot/core/pipeline.h"
 #include "stot/core/random.h"
 
@@ -83,6 +82,7 @@ Measurement SemiDual::sweep(const Vector& potential, double epsilon, const RowSe
     sums.sketch = std::make_shared<Sketch>();
     request.sketch = sums.sketch.get();
     request.sketch_rule = sketch_rule_;
+    request.sketch_rule.density *= extras.sketch_boost;
     request.sketch_rule.key = key("sketch", extras.sketch_key);
     const Index swept = rows.batch != nullptr ? rows.batch->size : rows_.survey.rows;
     const auto expected = static_cast<double>(std::min<Index>(swept, static_cast<Index>(sketch_rows_)) + m);
@@ -198,6 +198,15 @@ void SemiDual::reserve_sketches(int copies) {
   while (bytes() > task_.memory.left() && sketch_rule_.density > kLeastDensity) sketch_rule_.density /= 2;
   task_.memory.require(bytes(), "the preconditioner");
   if (n > sketch_rows_) sketch_rule_.rows_per_weight = sketch_rows_;
+}
+
+double SemiDual::next_boost(double boost, Index entries, Index rows) const {
+  constexpr double kMostBoost = 1e4;
+  constexpr double kShareOfRoom = 0.75;
+  // The entries grow at most in proportion to the density.
+  const double room =
+      kShareOfRoom * sketch_rule_.density * (std::min<double>(rows, sketch_rows_) + target_.size());
+  return std::clamp(boost * room / std::max<Index>(entries, 1), 1.0, kMostBoost);
 }
 
 void SemiDual::expect_repeated_passes() {

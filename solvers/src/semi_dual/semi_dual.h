@@ -22,6 +22,7 @@ struct Extras {
   bool sketch = false;
   bool squared_mass = false;
   std::uint64_t sketch_key = 0;
+  double sketch_boost = 1;  ///< From SemiDual::next_boost().
 };
 
 /// The semi-dual as the methods see it: rows to stream, targets of positive weight in memory, and a back
@@ -62,6 +63,9 @@ class SemiDual {
 
   /// Sets memory aside for sketches of all rows, held `copies` at a time. Call before the first is drawn.
   void reserve_sketches(int copies);
+  /// Where the plan is sparse, a sketch stays far below its size, and misses the weak links that decide
+  /// the step. This is the factor on its density with which the next one makes use of the room.
+  double next_boost(double boost, Index entries, Index rows) const;
   /// From now on the rows are swept again and again, so their costs are worth any memory that is left.
   void expect_repeated_passes();
   /// Raises the precision if the pass after this one is likely to need it.
