@@ -17,7 +17,7 @@ double seconds_since_moment(std::chrono::steady_clock::time_point moment) {
 
 std::string progress_bar(double share) {
   constexpr int kWidth = 16;
-  const int filled = int(std::clamp(share, 0.0, 1.0) * kWidth);
+  const int filled = share > 0 ? int(std::min(share, 1.0) * kWidth) : 0;
   return fmt::format("[{:#<{}}{:-<{}}]", "", filled, "", kWidth - filled);
 }
 
@@ -32,7 +32,7 @@ double extrapolate_time(const TracePoint& then, const TracePoint& now, double to
   const double fall = std::log(then.marginal_error / now.marginal_error);
   if (!(fall > 0) || then.seconds <= 0 || tolerance <= 0) return kUnknownTime;
   const double falls_left = std::log(now.marginal_error / tolerance) / fall;
-  if (falls_left <= 0) return kUnknownTime;
+  if (!(falls_left > 0)) return kUnknownTime;
   if (as_power) return now.seconds * (std::pow(now.seconds / then.seconds, falls_left) - 1);
   return (now.seconds - then.seconds) * falls_left;
 }

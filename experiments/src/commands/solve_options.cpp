@@ -11,6 +11,9 @@
 namespace stot {
 namespace {
 
+/// In seconds. A step can take less time than describing it does.
+constexpr double kStatusPeriod = 0.02;
+
 Problem regularised(Problem problem, const Settings& settings, const Context& context) {
   problem.unbalanced = make_penalties(settings);
   problem.epsilon = settings.get<double>("epsilon").value_or(0);
@@ -167,8 +170,12 @@ Options make_options(const Settings& settings, const Context& context) {
   if (const auto init = settings.get<std::string>("init")) {
     options.initial_potential = read_result(*init).result.potential;
   }
-  options.on_progress = [&context, line = SolveProgress(options)](const Progress& progress) mutable {
-    context.status(line.describe(progress));
+  options.on_progress = [&context, line = SolveProgress(options),
+                         due = kStatusPeriod](const Progress& progress) mutable {
+    if (progress.point.seconds >= due) {
+      context.status(line.describe(progress));
+      due = progress.point.seconds + kStatusPeriod;
+    }
     if (context.on_progress) context.on_progress(progress);
   };
   return options;
