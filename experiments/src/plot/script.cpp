@@ -33,15 +33,17 @@ std::string point_style(Index style, double size) {
   return fmt::format("pt {} ps {}*marker", kMarkers[style % kMarkers.size()], size);
 }
 
-/// gnuplot expands nothing between single quotes. Its SVG writer lets "&#x" through as markup, which an
-/// invisible joiner prevents.
+/// Whatever gnuplot could take for code becomes an octal escape, which it reads with four digits after a
+/// leading zero. Its SVG writer lets "&#x" through as markup, which an invisible joiner prevents.
 std::string gnuplot_text(std::string_view text) {
-  std::string quoted = "'";
+  std::string quoted = "\"";
   for (std::size_t k = 0; k < text.size(); ++k) {
-    quoted.append(text[k] == '\'' ? 2 : 1, text[k]);
-    if (text.substr(k).starts_with("&#") || text.substr(k).starts_with("\\U+")) quoted += "\u2060";
+    const int code = static_cast<unsigned char>(text[k]);
+    const bool plain = std::string_view("\"'`\\@#;").find(text[k]) == std::string_view::npos;
+    quoted += plain ? std::string(1, text[k]) : fmt::format("\\{:0{}o}", code, code < 64 ? 4 : 3);
+    if (text.substr(k).starts_with("&#")) quoted += "\u2060";
   }
-  return quoted + "'";
+  return quoted + '"';
 }
 
 class ScriptWriter {
