@@ -52,7 +52,7 @@ std::unique_ptr<Backend> make_cpu_backend(const Measure& target, const Cost& cos
 }
 
 Index backend_bytes(Index targets, Index dimension) {
-  const Index padded = round_up(targets, 64);
+  const Index padded = round_up(std::max<Index>(targets, 1), 64);
   const Index group_rows = cpu::rows_per_group(padded, dimension * Index{sizeof(double)});
   constexpr Index kVectorsPerTarget = 8;
   const Index per_thread = group_rows * (padded + dimension);
