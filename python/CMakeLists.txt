@@ -7,7 +7,7 @@ if(NOT nanobind_FOUND)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(stot_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(stot_python NB_STATIC NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 stot_configure_target(stot_python)
 target_link_libraries(stot_python PRIVATE stot::experiments)
 # Keeps the engine's symbols apart from those of other extensions in the process.

@@ -41,7 +41,7 @@ Summary summarise_gradients(Gradients gradients);
 /// Checked settings of a command, from keywords.
 Settings to_settings(const Command& command, const nb::dict& keywords);
 
-/// A copy in memory, if the source is small. Else the source itself.
+/// What a result keeps of a source: a copy of a small one, a large one itself, and nothing of an endless one.
 SourcePtr detach(const SourcePtr& source);
 
 void bind_rows(nb::module_& module);

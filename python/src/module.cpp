@@ -20,6 +20,8 @@ void translate_input_error(const std::exception_ptr& thrown, void* /*payload*/) 
 }  // namespace stot::python
 
 NB_MODULE(_core, module) {
+  // A traceback that is still held at exit keeps its inputs alive, which is nothing to warn users of.
+  nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(stot::python::translate_input_error);
   module.attr("version") = std::string(stot::version());
   stot::python::bind_rows(module);

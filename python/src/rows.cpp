@@ -57,7 +57,7 @@ Rows called_rows(nb::object read, std::optional<Index> rows, Index dimension, bo
 }  // namespace
 
 SourcePtr detach(const SourcePtr& source) {
-  if (!source || !source->info().rows) return source;
+  if (!source || !source->info().rows) return nullptr;
   const SourceInfo& info = source->info();
   const RowRange all{0, *info.rows};
   if (all.count * info.dimension > kMostSavedSourceValues) return source;

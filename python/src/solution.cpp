@@ -66,7 +66,7 @@ class Solved {
 
   const SourcePtr& own_rows(bool reverse) const {
     const SourcePtr& own = reverse ? problem_.target : problem_.source;
-    if (!own || !own->info().rows) {
+    if (!own) {
       throw InputError("the result does not hold its source, which was endless or large; pass the points");
     }
     return own;
