@@ -39,8 +39,8 @@ def test_a_fitted_generator_comes_close_to_its_data():
 
 def test_pulling_features_together_adapts():
     np.save("labels.npy", np.arange(400) % 2)
-    run("generate --kind moons --rows 400 --output a.h5")
-    run("generate --kind moons --rows 400 --angle 35 --seed 1 --output b.h5")
+    run("generate --kind moons --rows 400 --dimension 6 --output a.h5")
+    run("generate --kind moons --rows 400 --dimension 6 --mean 0,0,5,5,5,5 --seed 1 --output b.h5")
     command = "align a.h5 b.h5 --source-labels labels.npy --target-labels labels.npy --minibatch 64 --steps 300"
     assert report(command)["accuracy"] > report(command, "--pull 0")["accuracy"] + 10
     assert "target-labels" in refusal("align a.h5 b.h5 --source-labels labels.npy")

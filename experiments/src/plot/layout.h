@@ -75,4 +75,16 @@ Scale make_scale(const ChartAxis& axis, const std::vector<double>& values, bool 
 
 Layout lay_out(const Chart& chart);
 
+/// A guide runs from (from, start) to (to, end), in shares of its panel's sides.
+struct GuidePlace {
+  double from = 0;
+  double start = 0;
+  double to = 1;
+  double end = 0;
+  bool under = false;  ///< Its text goes below it.
+};
+
+/// A sloped guide goes just under the data, as far to the right as there is room, or else in the top corner.
+GuidePlace place_guide(const Guide& guide, const Panel& panel, const PanelLayout& place);
+
 }  // namespace stot

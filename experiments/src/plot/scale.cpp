@@ -85,4 +85,34 @@ Scale make_scale(const ChartAxis& axis, const std::vector<double>& values, bool 
   return scale;
 }
 
+GuidePlace place_guide(const Guide& guide, const Panel& panel, const PanelLayout& place) {
+  if (guide.level) {
+    const double height = place.y.share(*guide.level);
+    return {.start = height, .end = height, .under = height > 0.9};
+  }
+  constexpr double kClearance = 0.05;
+  const auto span = [](const Scale& scale) {
+    return scale.log ? std::log10(scale.range.high / scale.range.low) : scale.range.high - scale.range.low;
+  };
+  const double slope = guide.slope * span(place.x) / span(place.y);
+  const double length = 0.3 / std::max(std::abs(slope), 1.0);
+  const double rise = slope * length;
+  for (int step = 19; 0.05 * step > length + kClearance; --step) {
+    const double to = 0.05 * step;
+    std::vector<double> heights;
+    for (const Series& series : panel.series) {
+      for (const Mark& mark : series.marks) {
+        const double along = place.x.share(mark.x) - (to - length);
+        if (along > -0.15 && along < length + 0.15) heights.push_back(place.y.share(mark.y) - slope * along);
+      }
+    }
+    if (heights.empty()) continue;
+    const double start = std::ranges::min(heights) - kClearance;
+    if (std::min(start, start + rise) > 0.02 && to - length / 2 > 0.25)
+      return {to - length, start, to, start + rise, true};
+  }
+  const double start = 0.9 - std::max(rise, 0.0);
+  return {0.95 - length, start, 0.95, start + rise, false};
+}
+
 }  // namespace stot

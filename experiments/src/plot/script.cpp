@@ -188,7 +188,8 @@ class ScriptWriter {
       over.push_back(fmt::format("{} with lines {}", data, line_style(series.style)));
       if (series.shape == Shape::joined_points) over.push_back(fmt::format("{} {} {}", data, marker, colour));
     } else if (series.shape == Shape::dots) {
-      over.push_back(fmt::format("{} {} {}", data, point_style(0, 0.3), colour));
+      over.push_back(
+          fmt::format("{} {} {}", data, point_style(0, series.marks.size() < 200 ? 0.8 : 0.3), colour));
     } else if (series.shape == Shape::sites) {
       over.push_back(fmt::format("{} {} lc rgb 'black'", data, point_style(0, 0.6)));
       over.push_back(fmt::format("{} {} lc rgb 'white'", data, point_style(0, 0.3)));
@@ -245,37 +246,15 @@ class ScriptWriter {
                                 raster.regions ? "rgbimage" : "image"));
   }
 
-  /// A sloped guide runs just above the data in the right part of the panel, or below if there is no room.
   void draw_guide(const Guide& guide, const Panel& panel, const PanelLayout& place) {
-    const auto span = [](const Scale& scale) {
-      return scale.log ? std::log10(scale.range.high / scale.range.low) : scale.range.high - scale.range.low;
-    };
-    const double slope = guide.slope * span(place.x) / span(place.y);
-    const double length = std::min(0.35, 0.4 / std::max(std::abs(slope), 1e-9));
-    const double from = guide.level ? 0 : 0.9 - length;
-    const double to = guide.level ? 1 : 0.9;
-    std::vector<double> heights;
-    for (const Series& series : panel.series) {
-      for (const Mark& mark : series.marks) {
-        const double x = place.x.share(mark.x);
-        if (x >= from - 0.1) heights.push_back(place.y.share(mark.y) - slope * (x - from));
-      }
-    }
-    if (heights.empty()) heights = {0.5};
-    const double rise = slope * (to - from);
-    const double lowest = std::ranges::min(heights) - 0.06;
-    const bool under = !guide.level && lowest + std::min(rise, 0.0) / 2 > 0.1;
-    const double start = guide.level ? place.y.share(*guide.level)
-                                     : std::clamp(under ? lowest : std::ranges::max(heights) + 0.06,
-                                                  0.03 - std::min(rise, 0.0), 0.9 - std::max(rise, 0.0));
-    if (!(start >= 0 && start <= 1)) return;
-    say("set arrow from graph {},{} to graph {},{} nohead lc rgb '#555555' dt (4,3)", from, start, to,
-        start + rise);
-    const bool text_below = under || start > 0.9;
-    const bool text_right = !guide.level && text_below == (slope > 0);
+    const GuidePlace line = place_guide(guide, panel, place);
+    if (!(line.start >= 0 && line.start <= 1)) return;
+    say("set arrow from graph {},{} to graph {},{} nohead lc rgb '#555555'", line.from, line.start, line.to,
+        line.end);
+    const bool text_right = line.start != line.end && line.under == (line.end > line.start);
     label(fmt::format("{}", fmt::join(wrap_text(guide.label, place.box.width), " ")),
-          fmt::format("graph {},{}", guide.level ? 0.98 : (from + to) / 2,
-                      start + rise / 2 + (text_below ? -0.045 : 0.045)),
+          fmt::format("graph {},{}", guide.level ? 0.98 : (line.from + line.to) / 2,
+                      (line.start + line.end) / 2 + (line.under ? -0.045 : 0.045)),
           fmt::format("{} font ',10' tc rgb '#555555'", text_right ? "left" : "right"));
   }
 

@@ -11,7 +11,7 @@ namespace stot {
 namespace {
 
 constexpr Index kPlanPixels = 256;
-constexpr Index kPlanePixels = 300;
+constexpr Index kPlanePixels = 250;
 constexpr Index kCloudRows = 1500;
 constexpr Index kSharesPerSweep = Index{1} << 22;
 
