@@ -61,7 +61,8 @@ NumberType describe_number_type(hid_t type) {
   const bool standard = H5Tget_precision(type) == 8 * size && order != H5T_ORDER_VAX &&
                         (type_class != H5T_FLOAT || is_ieee_float(type));
   const std::optional<NumberType> number = number_type(kind, size, order == H5T_ORDER_BE);
-  return standard && number ? *number : converted_by_library(type);
+  // PyTables keeps booleans in bit fields, which HDF5 cannot convert.
+  return (standard || type_class == H5T_BITFIELD) && number ? *number : converted_by_library(type);
 }
 
 void describe_enumeration(hid_t type, Element& element) {

@@ -1,5 +1,7 @@
 #include "hdf5/library.h"
 
+#include <system_error>
+
 #include "stot/core/error.h"
 
 namespace stot::hdf5 {
@@ -51,9 +53,17 @@ Handle::~Handle() {
 
 Handle open_file(const std::string& path) {
   const Lock lock;
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS), path);
-  H5Pset_file_locking(access, false, true);
-  return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), path + ": cannot be opened as HDF5"};
+  // With other than the default settings, HDF5 could not open the file again as a shard, and would read
+  // zeros.
+  Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+  if (file.valid()) return file;
+  const std::string cause = last_error();
+  if (cause == std::generic_category().message(EWOULDBLOCK)) {
+    throw InputError(
+        path +
+        ": another process has it open for writing; close it there, or set HDF5_USE_FILE_LOCKING=FALSE");
+  }
+  throw InputError(path + ": cannot be opened as HDF5: " + cause);
 }
 
 }  // namespace stot::hdf5

@@ -61,7 +61,7 @@ class Handle {
   hid_t id_ = H5I_INVALID_HID;
 };
 
-/// Opens a file for reading, without a lock on it, so that read-only folders and shared files work.
+/// Opens a file for reading, which other readers may share.
 Handle open_file(const std::string& path);
 
 }  // namespace stot::hdf5

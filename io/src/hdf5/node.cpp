@@ -66,7 +66,7 @@ Node Node::member(const std::string& member) const {
     const std::string cause = hdf5::last_error();
     const std::string target = link_target(*object, member);
     if (target.empty()) refuse("{}: cannot be opened: {}", node.label(), cause);
-    refuse("{}: is a link to {}, which is missing", node.label(), target);
+    refuse("{}: is a link to {}, which is missing or unreadable", node.label(), target);
   }
   if (H5Iget_type(*node.object) == H5I_DATATYPE) refuse("{}: is a named type, not data", node.label());
   if (H5Iget_type(*node.object) == H5I_DATASET) {

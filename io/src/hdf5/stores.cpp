@@ -80,15 +80,22 @@ class DatasetChunks final : public Chunks {
     }
   }
 
-  void decode(const Shape& origin, Buffer& out) const override {
+  void decode(std::span<const Shape> origins, std::span<Buffer> out) const override {
     const Index size = product(dataset_->chunk) * reader_.item_size();
-    unsigned skipped = 0;
-    if (!decodable_ || !fetch(origin, size, out, skipped)) {
-      return reader_.read(intersection({origin, dataset_->chunk}, whole(dataset_->shape)), dataset_->chunk,
-                          out);
+    std::vector<unsigned> skipped(origins.size());
+    {
+      const hdf5::Lock lock;
+      for (size_t i = 0; i < origins.size(); ++i) {
+        if (decodable_ && fetch(origins[i], size, out[i], skipped[i])) continue;
+        reader_.read(intersection({origins[i], dataset_->chunk}, whole(dataset_->shape)), dataset_->chunk,
+                     out[i]);
+        skipped[i] = ~0U;
+      }
     }
-    if (const char* fault = undo_filters(dataset_->filters, skipped, size, out)) {
-      refuse("{} is corrupt: {}", describe(origin), fault);
+    for (size_t i = 0; i < origins.size(); ++i) {
+      if (const char* fault = undo_filters(dataset_->filters, skipped[i], size, out[i])) {
+        refuse("{} is corrupt: {}", describe(origins[i]), fault);
+      }
     }
   }
 
@@ -112,7 +119,6 @@ class DatasetChunks final : public Chunks {
   bool fetch(const Shape& origin, Index size, Buffer& out, unsigned& skipped) const {
     const std::vector<hsize_t> position(origin.begin(), origin.end());
     hsize_t stored = 0;
-    const hdf5::Lock lock;
     if (H5Dget_chunk_storage_size(*dataset_->handle, position.data(), &stored) < 0 || stored == 0)
       return false;
     if (stored > 2 * static_cast<hsize_t>(size) + 4096)

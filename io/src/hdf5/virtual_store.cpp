@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "hdf5/dataset.h"
@@ -16,6 +18,7 @@ struct Mapping {
   std::string dataset;
   Box here;
   Box there;
+  std::vector<std::pair<size_t, size_t>> axes;  ///< Those longer than 1, here and there.
 };
 
 std::string mapping_name(ssize_t (*get)(hid_t, size_t, char*, size_t), const Dataset& dataset,
@@ -90,6 +93,19 @@ std::pair<Box, bool> selected_box(hid_t space, const Shape& shape) {
   return {box, product(box.count) == H5Sget_select_npoints(space)};
 }
 
+/// False unless the boxes have the same shape but for axes of length 1.
+bool pair_axes(Mapping& mapping) {
+  const Shape& here = mapping.here.count;
+  const Shape& there = mapping.there.count;
+  for (size_t i = 0, j = 0;; ++i, ++j) {
+    while (i < here.size() && here[i] == 1) ++i;
+    while (j < there.size() && there[j] == 1) ++j;
+    if (i == here.size() || j == there.size()) return i == here.size() && j == there.size() && j > 0;
+    if (here[i] != there[j]) return false;
+    mapping.axes.emplace_back(i, j);
+  }
+}
+
 /// Reads boxes that are mapped onto boxes straight from the shards.
 class VirtualStore final : public Store {
  public:
@@ -116,7 +132,7 @@ class VirtualStore final : public Store {
       covered += product(part.count);
       parts.emplace_back(number, std::move(part));
     }
-    if (overlap || covered != product(box.count)) return library_->visit(box, sink);
+    if (overlap || covered != product(box.count)) return visit_through_library(box, sink);
     for (const auto& [number, part] : parts) visit_shard(number, part, sink);
   }
 
@@ -140,10 +156,11 @@ class VirtualStore final : public Store {
       refuse("{}: its shard {} is only {}, so rows are missing", dataset_->name, shard->name,
              describe_shape(shard->shape));
     }
-    only_boxes_ = only_boxes_ && fills_here && fills_there && here.count == there.count &&
-                  H5Tequal(*shard->element.type, *dataset_->element.type) > 0;
     mapping.here = here;
     mapping.there = there;
+    only_boxes_ = only_boxes_ && fills_here && fills_there && pair_axes(mapping) &&
+                  H5Tequal(*shard->element.type, *dataset_->element.type) > 0;
+    files_.insert(mapping.file);
     session_->cache.begin_shard();
     shards_.get(mappings_.size(), [&] { return open_store(shard, samples_last_, session_, depth_ + 1); });
     mappings_.push_back(std::move(mapping));
@@ -157,24 +174,41 @@ class VirtualStore final : public Store {
       const std::string shard = expand_name(name, block);
       if (!path || H5Lexists(hdf5::open_file(*path), shard.c_str(), H5P_DEFAULT) <= 0) return;
       session_->note_file(*path);
+      files_.insert(*path);
       open_shard({*path, shard}, dataset_->name)->require_filters();
     }
   }
 
-  void visit_shard(size_t number, Box part, const BlockSink& sink) const {
+  /// HDF5 keeps every shard open, and reads zeros for those that it cannot open.
+  void visit_through_library(const Box& box, const BlockSink& sink) const {
+    const size_t needed = files_.size() + 4 * OpenFew<Store>::kMostOpen;
+    if (const long limit = sysconf(_SC_OPEN_MAX); limit > 0 && needed > static_cast<size_t>(limit)) {
+      refuse("{}: all its {} shards must be open at once, which needs `ulimit -n {}`", dataset_->name,
+             files_.size(), needed);
+    }
+    library_->visit(box, sink);
+  }
+
+  void visit_shard(size_t number, const Box& part, const BlockSink& sink) const {
     const Mapping& mapping = mappings_[number];
-    const auto shift = [](Box& box, const Box& from, const Box& to) {
-      for (size_t axis = 0; axis < box.start.size(); ++axis)
-        box.start[axis] += to.start[axis] - from.start[axis];
-    };
     const StorePtr shard = shards_.get(number, [&] {
       session_->cache.begin_shard();
       return open_store(open_shard(mapping, dataset_->name), samples_last_, session_, depth_ + 1);
     });
-    shift(part, mapping.here, mapping.there);
-    shard->visit(part, [&](Block block) {
-      shift(block.box, mapping.there, mapping.here);
-      sink(block);
+    Box wanted = mapping.there;
+    for (const auto& [here, there] : mapping.axes) {
+      wanted.start[there] += part.start[here] - mapping.here.start[here];
+      wanted.count[there] = part.count[here];
+    }
+    Block moved{nullptr, part, Shape(part.start.size())};
+    shard->visit(wanted, [&](const Block& block) {
+      moved.data = block.data;
+      for (const auto& [here, there] : mapping.axes) {
+        moved.box.start[here] = part.start[here] + block.box.start[there] - wanted.start[there];
+        moved.box.count[here] = block.box.count[there];
+        moved.strides[here] = block.strides[there];
+      }
+      sink(moved);
     });
   }
 
@@ -184,6 +218,7 @@ class VirtualStore final : public Store {
   SessionPtr session_;
   int depth_;
   std::vector<Mapping> mappings_;
+  std::set<std::string> files_;
   bool only_boxes_ = true;
   mutable OpenFew<Store> shards_;
 };

@@ -12,7 +12,7 @@ constexpr Index kSmallChunkBytes = 16 << 10;
 constexpr Index kMostTrackedChunks = 1 << 17;
 /// A chunk decoded this often without being used up goes to the scratch file, where parts of it can be read.
 constexpr int kWastedDecodings = 4;
-constexpr Index kChunksPerRound = 1024;
+constexpr Index kChunksPerRound = 128;
 
 class ChunkedStore final : public Store {
  public:
@@ -56,6 +56,7 @@ class ChunkedStore final : public Store {
         numbers.push_back(chunk_number(touched, i));
       }
       if (plain_file_ == nullptr) decode_together(numbers);
+      if (plain_file_ == nullptr && chunk_bytes_ <= kSmallChunkBytes) visit_whole_chunks(numbers, box, sink);
       for (const Index number : numbers) visit_chunk(number, box, sink);
     }
   }
@@ -87,6 +88,25 @@ class ChunkedStore final : public Store {
     return box;
   }
 
+  /// Takes the chunks that the box covers out of `numbers`. They need no cache, and are fetched in one go.
+  void visit_whole_chunks(std::vector<Index>& numbers, const Box& box, const BlockSink& sink) const {
+    std::vector<Shape> origins;
+    std::erase_if(numbers, [&](Index number) {
+      Box stored = chunk_box(number);
+      if (intersection(stored, box).count != stored.count) return false;
+      origins.push_back(std::move(stored.start));
+      return true;
+    });
+    thread_local std::vector<Buffer> chunks(kChunksPerRound);
+    chunks_->decode(origins, chunks);
+    Block block{nullptr, whole(layout_.chunk), packed_strides(layout_.chunk, layout_.item_size)};
+    for (size_t i = 0; i < origins.size(); ++i) {
+      block.data = chunks[i].data();
+      block.box.start = origins[i];
+      sink(block);
+    }
+  }
+
   void visit_chunk(Index number, const Box& box, const BlockSink& sink) const {
     const Box stored = chunk_box(number);
     const Box part = intersection(stored, box);
@@ -95,11 +115,7 @@ class ChunkedStore final : public Store {
       return visit_plain(*session_->scratch, states_[number].plain_offset, stored, layout_.item_size, part,
                          sink);
     }
-    if (chunk_bytes_ <= kSmallChunkBytes && part.count == stored.count) {
-      thread_local Buffer chunk;
-      chunks_->decode(stored.start, chunk);
-      return sink(block_within(chunk.data(), stored, layout_.item_size, part));
-    }
+
     ChunkCache::ChunkPtr chunk = fetch(number, false);
     while (chunk == nullptr) chunk = fetch(number, !decode_ahead(number));
     sink(block_within(chunk->data(), stored, layout_.item_size, part));
@@ -114,13 +130,14 @@ class ChunkedStore final : public Store {
     if (offset == kUnknown) offset = chunks_->plain_offset(stored.start).value_or(kUnwritten);
     if (offset != kUnwritten) return visit_plain(*plain_file_, offset, stored, layout_.item_size, part, sink);
     Buffer fill;
-    chunks_->decode(stored.start, fill);
+    chunks_->decode({&stored.start, 1}, {&fill, 1});
     sink(block_within(fill.data(), stored, layout_.item_size, part));
   }
 
   ChunkCache::ChunkPtr fetch(Index number, bool wait) const {
     return session_->cache.get({array_, number}, chunk_bytes_, wait, [&](Buffer& chunk) {
-      chunks_->decode(chunk_box(number).start, chunk);
+      const Shape origin = chunk_box(number).start;
+      chunks_->decode({&origin, 1}, {&chunk, 1});
       if (states_.empty() || is_spilled(number)) return;
       if (++states_[number].decodings >= kWastedDecodings || !bands_fit(1)) spill(number, chunk);
     });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "storage/session.h"
 
@@ -11,8 +12,8 @@ class Chunks {
  public:
   virtual ~Chunks() = default;
 
-  /// Fills `out` with the whole chunk at `origin` in C order, padding included.
-  virtual void decode(const Shape& origin, Buffer& out) const = 0;
+  /// Fills each buffer with the whole chunk at its origin, in C order and with any padding.
+  virtual void decode(std::span<const Shape> origins, std::span<Buffer> out) const = 0;
 
   /// The file in which chunks lie as they are, so that parts of them can be read. Null if they are encoded.
   virtual const Bytes* plain_file() const = 0;
