@@ -7,8 +7,6 @@
 #include "exact/rounds.h"
 #include "exact/support.h"
 #include "exact/warm_start.h"
-#include "stot/core/backend.h"
-#include "stot/core/pipeline.h"
 
 namespace stot {
 namespace exact {
@@ -20,22 +18,18 @@ class Emd final : public Method {
       : task_(task),
         support_(task),
         pricer_(make_pricer(task, support_.heavy, poll_)),
+        warm_start_(task, support_, *pricer_),
         rounds_(support_.masses(), *pricer_) {}
 
   Standing step() override {
     polling_ = true;
-    poll_();
-    if (!guessed_) {
-      rounds_.guess(starting_potential(task_, support_));
-      guessed_ = true;
-    } else if (!rounds_.finished()) {
-      // A small problem takes less time than its steps would take to report.
-      const bool small = pricer_->stored() != nullptr;
-      do {
-        task_.meter.require(rounds_.passes_ahead() * pairs_per_pass());
-        task_.meter.charge(rounds_.step());
-      } while (small && !rounds_.finished());
-    }
+    if (!warm_start_.finished()) return warm_start_.step();
+    // A small problem takes less time than its steps would take to report.
+    do {
+      task_.meter.require(rounds_.passes_ahead() * pairs_per_pass());
+
+      task_.meter.charge(!seeded() ? rounds_.seed(warm_start_.start()) : rounds_.step());
+    } while (pricer_->stored() != nullptr && !rounds_.finished());
     Standing standing{.marginal_error = 2 * rounds_.stranded_share()};
     if (rounds_.lower_bound() > -kInfinity) standing.value = rounds_.lower_bound();
     if (!rounds_.finished()) return standing;
@@ -46,18 +40,21 @@ class Emd final : public Method {
   }
 
   Vector potential() override {
-    return answer_ ? answer_->potentials[kColumns] : spread(kColumns, rounds_.duals()[kColumns]);
+    return answer_ ? answer_->potentials[kColumns]
+                   : spread(kColumns, seeded() ? rounds_.duals()[kColumns] : warm_start_.potential());
   }
 
   void finish(Result& result, bool may_work) override {
+    task_.meter.begin_finishing(may_work);
+    // A resumed solve may have nothing left to do but this.
+    if (may_work && rounds_.finished() && !answer_) answer_ = complete_answer();
     result.potential = potential();
     double lower_bound = rounds_.lower_bound();
-    polling_ = false;
     if (answer_) {
-      result.source_potential = std::move(answer_->potentials[kRows]);
-      report_plan(std::move(answer_->plan), support_, result);
+      result.source_potential = answer_->potentials[kRows];
+      report_plan(answer_->plan, support_, result);
     } else {
-      if (may_work && lower_bound == -kInfinity) lower_bound = bound_from_guess();
+      if (may_work && !seeded()) lower_bound = bound_from_guess();
       if (may_work || !pricer_->streams()) report_plan(renumbered(rounds_.plan()), support_, result);
     }
     lower_bound += vanishing_value_;
@@ -68,17 +65,18 @@ class Emd final : public Method {
   }
 
   void exchange(Archive archive) override {
-    archive.field("guessed", guessed_);
+    warm_start_.exchange(archive.part("warm_start"));
     rounds_.exchange(archive.part("rounds"));
   }
 
  private:
+  bool seeded() const { return rounds_.phase() != Rounds::Phase::seeding; }
   Index heavy(Side side) const { return std::ssize(support_.heavy[side]); }
   double pairs_per_pass() const { return static_cast<double>(heavy(kRows) * heavy(kColumns)); }
 
   double bound_from_guess() {
     if (task_.meter.pairs_left() < pairs_per_pass()) return -kInfinity;
-    const Vector& guess = rounds_.duals()[kColumns];
+    const Vector guess = warm_start_.potential();
     const Prices prices = pricer_->price({.side = kRows, .other = guess});
     task_.meter.charge(prices.pairs);
     return rounds_.dual_value(kRows, prices.floors, guess);
@@ -138,8 +136,9 @@ class Emd final : public Method {
   };
   Support support_;
   std::unique_ptr<Pricer> pricer_;
+  WarmStart warm_start_;
   Rounds rounds_;
-  bool guessed_ = false;
+
   std::optional<Answer> answer_;
   double vanishing_value_ = 0;
 };
@@ -148,12 +147,8 @@ class Emd final : public Method {
 }  // namespace exact
 
 Index emd_bytes(Index source_rows, Index target_rows, Index dimension) {
-  // The pool with its merged and its integer copy, two queries' arcs, the tree and the potentials.
-  constexpr Index kBytesPerLine =
-      (2 * exact::Simplex::kPoolPerLine + 2 * exact::Rounds::kArcsPerQuery) * sizeof(exact::Arc) + 256;
-  const Index lines = source_rows + target_rows;
-  return lines * (kBytesPerLine + dimension * Index{sizeof(double)}) + backend_bytes(source_rows, dimension) +
-         backend_bytes(target_rows, dimension);
+  const Index points = (source_rows + target_rows) * dimension * Index{sizeof(double)};
+  return points + exact::working_bytes(source_rows, target_rows, dimension);
 }
 
 std::unique_ptr<Method> make_emd(Task& task) {
@@ -165,10 +160,7 @@ std::unique_ptr<Method> make_emd(Task& task) {
     task.memory.require((rows + columns) * kBytesPerPoint, "exact transport");
     return exact::make_sorted_emd(task);
   }
-  const Index width = task.source.source->info().dimension;
-  task.memory.require(
-      emd_bytes(rows, columns, dimension) + stream_bytes(std::min(rows, default_batch_rows(width)), width),
-      "exact transport");
+  task.memory.require(emd_bytes(rows, columns, dimension), "exact transport");
   return std::make_unique<exact::Emd>(task);
 }
 

@@ -198,6 +198,13 @@ class KernelPricer final : public Pricer {
 
 }  // namespace
 
+Measure gather_points(const Matrix& points, const std::vector<Index>& rows) {
+  const Index size = std::ssize(rows);
+  Measure cloud{Matrix(size, points.cols()), Vector::Constant(size, 1.0 / static_cast<double>(size))};
+  for (Index k = 0; k < size; ++k) cloud.points.row(k) = points.row(rows[k]);
+  return cloud;
+}
+
 std::unique_ptr<Pricer> make_point_pricer(BySide<Measure> clouds, const Cost& cost, Device device,
                                           Poll poll) {
   if (is_small(clouds[kRows].size(), clouds[kColumns].size())) {

@@ -112,7 +112,6 @@ class SortedEmd final : public Method {
   explicit SortedEmd(Task& task) : task_(task), support_(task) {}
 
   Standing step() override {
-    task_.meter.poll();
     Answer answer = Staircase(task_, support_).walk();
     task_.meter.charge(static_cast<double>(answer.plan.size()));
     report_plan(std::move(answer.plan), support_, solved_);
@@ -127,7 +126,8 @@ class SortedEmd final : public Method {
     return solved_.value ? solved_.potential : Vector::Zero(support_.weights[kColumns].size());
   }
 
-  void finish(Result& result, bool /*may_work*/) override {
+  void finish(Result& result, bool may_work) override {
+    if (may_work && !solved_.value) step();  // After a resume.
     result.potential = potential();
     if (!solved_.value) return;
     result.source_potential = std::move(solved_.source_potential);

@@ -47,6 +47,17 @@ void rescale(std::vector<Mass>& masses, Mass total) {
 
 }  // namespace
 
+void sort_by_row(std::vector<Shipment>& shipments) {
+  std::sort(shipments.begin(), shipments.end(),
+            [](const Shipment& first, const Shipment& second) { return first.arc.ends < second.arc.ends; });
+}
+
+double median(std::vector<double>& values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
 Masses to_masses(const BySide<Vector>& weights) {
   Masses masses{.of = {to_fixed_point(weights[kRows]), to_fixed_point(weights[kColumns])}};
   const BySide<Mass> units{common_divisor(masses.of[kRows]), common_divisor(masses.of[kColumns])};

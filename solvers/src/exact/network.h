@@ -16,6 +16,9 @@ constexpr Side opposite(Side side) { return side == kRows ? kColumns : kRows; }
 template <class T>
 using BySide = std::array<T, 2>;
 
+/// Some rows and some columns, in ascending order.
+using Lines = BySide<std::vector<Index>>;
+
 struct Arc {
   BySide<std::int32_t> ends;
   double cost;
@@ -33,6 +36,12 @@ struct Shipment {
   Arc arc;
   double mass;
 };
+
+/// And then by column.
+void sort_by_row(std::vector<Shipment>& shipments);
+
+/// Reorders the values, of which there must be some.
+double median(std::vector<double>& values);
 
 /// Flows are integers, so that no pivot depends on a tolerance.
 using Mass = __int128_t;

@@ -87,6 +87,8 @@ std::unique_ptr<Pricer> make_point_pricer(BySide<Measure> clouds, const Cost& co
 constexpr Index kMostStoredPairs = Index{1} << 20U;
 inline bool is_small(Index rows, Index columns) { return rows * columns <= TUNE("SMALL", kMostStoredPairs); }
 
+/// Some rows, with equal weights.
+Measure gather_points(const Matrix& points, const std::vector<Index>& rows);
 /// Each cost in float64 and without cancellation.
 Matrix exact_costs(const Batch& rows, const Batch& columns, const Cost& cost);
 

@@ -34,9 +34,7 @@ double typical_gap(const Prices& prices, Side side, const Vector& other) {
     first = arc + 1;
   }
   if (gaps.empty()) return largest > 0 ? largest : 1;
-  const auto middle = gaps.begin() + std::ssize(gaps) / 2;
-  std::nth_element(gaps.begin(), middle, gaps.end());
-  return *middle;
+  return median(gaps);
 }
 
 }  // namespace
@@ -54,8 +52,7 @@ Rounds::Rounds(Masses masses, Pricer& pricer)
 }
 
 double Rounds::step() {
-  if (phase_ == Phase::seeding)
-    return pricer_.stored() != nullptr ? seed_from_stored(*pricer_.stored()) : seed();
+  if (phase_ == Phase::seeding) return seed({duals_[kColumns]});
   if (phase_ == Phase::pricing) return price();
   if (phase_ == Phase::pivoting) pivot();
   return 0;
@@ -76,21 +73,24 @@ double Rounds::seed_from_stored(const Matrix& costs) {
   return static_cast<double>(costs.size());
 }
 
-double Rounds::seed() {
+double Rounds::seed(Start start) {
+  if (pricer_.stored() != nullptr) return seed_from_stored(*pricer_.stored());
   const Index count = TUNE("K0", kArcsPerQuery);
-  Prices rows = pricer_.price({.side = kRows, .other = duals_[kColumns], .count = count});
+  const Prices rows = pricer_.price({.side = kRows, .other = start.potential, .count = count});
   const Prices columns = pricer_.price({.side = kColumns, .other = rows.floors, .count = count});
-  const double gap = long_side_ == kRows ? typical_gap(rows, kRows, duals_[kColumns])
+  const double gap = long_side_ == kRows ? typical_gap(rows, kRows, start.potential)
                                          : typical_gap(columns, kColumns, rows.floors);
-  radius_ = TUNE("R", 2) * gap;
+  radius_ = std::max(TUNE("R", 2) * gap, TUNE("RE", 4) * start.blur);
   margin_ = TUNE("M", 0.5) * gap;
   scale_ = radius_;
+  if (TUNE("V", 0)) std::fprintf(stderr, "gap %g drawn %zu\n", gap, start.arcs.size());
   keep_duals(kColumns, columns.floors, rows.floors, true);
   set_caps(duals_);
-  rows.arcs.insert(rows.arcs.end(), columns.arcs.begin(), columns.arcs.end());
-  simplex_.add_arcs(rows.arcs);
+  for (const Prices* prices : {&rows, &columns})
+    start.arcs.insert(start.arcs.end(), prices->arcs.begin(), prices->arcs.end());
+  simplex_.add_arcs(start.arcs);
   phase_ = Phase::pivoting;
-  return rows.pairs + columns.pairs;
+  return start.pairs + rows.pairs + columns.pairs;
 }
 
 void Rounds::pivot() {
@@ -107,7 +107,9 @@ Query Rounds::query(Side side, const BySide<Vector>& potentials) const {
 }
 
 double Rounds::price() {
-  const BySide<Vector>& potentials = simplex_.potentials();
+  // Each line pays for the rounding of its own potential, lest a light one's fall on a heavy partner.
+  BySide<Vector> potentials = simplex_.potentials();
+  for (Vector& potential : potentials) potential -= 4 * kUlp * potential.cwiseAbs();
   Prices prices = pricer_.price(query(long_side_, potentials));
   if (prices.violated > masses_.size(long_side_) / TUNE("BOTH", 16)) {
     const Prices more = pricer_.price(query(opposite(long_side_), potentials));

@@ -7,6 +7,13 @@
 
 namespace stot::exact {
 
+struct Start {
+  Vector potential;       ///< Of the columns.
+  std::vector<Arc> arcs;  ///< For the pool, beside the cheapest under the potential.
+  double blur = 0;        ///< The epsilon at which the potential was found.
+  double pairs = 0;       ///< The work that it took.
+};
+
 /// Column generation: solves on a pool of arcs, prices all pairs, adds the violated ones, and repeats.
 /// All masses must be positive.
 class Rounds {
@@ -20,11 +27,13 @@ class Rounds {
 
   Phase phase() const { return phase_; }
   bool finished() const { return phase_ >= Phase::optimal; }
-  /// The column potentials to start from, in place of zeros.
-  void guess(Vector potential) { duals_[kColumns] = std::move(potential); }
+  /// The first step, which may be left to step() for a cold start.
+  double seed(Start start);
   /// The passes that the next step takes at least.
   double passes_ahead() const {
-    return phase_ == Phase::pivoting ? 0 : phase_ == Phase::seeding && pricer_.stored() == nullptr ? 2 : 1;
+    return phase_ == Phase::pivoting || finished()                   ? 0
+           : phase_ == Phase::seeding && pricer_.stored() == nullptr ? 3
+                                                                     : 1;
   }
   /// Returns the pairs evaluated. If the pricer throws, nothing has changed.
   double step();
@@ -52,7 +61,7 @@ class Rounds {
   };
 
   double seed_from_stored(const Matrix& costs);
-  double seed();
+
   double price();
   void pivot();
   Query query(Side side, const BySide<Vector>& potentials) const;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "exact/rounds.h"
+#include "stot/core/backend.h"
 #include "stot/core/pipeline.h"
 
 namespace stot::exact {
@@ -82,9 +84,21 @@ std::unique_ptr<Pricer> make_pricer(const Task& task, const Lines& lines, const 
       task.options.runtime.device, poll);
 }
 
+Index working_bytes(Index rows, Index columns, Index dimension) {
+  // A cost matrix has dimension 0, and rows as wide as the target is long.
+  const Index width = dimension > 0 ? dimension : columns;
+  const Index shared = stream_bytes(std::min(rows, default_batch_rows(width)), width) +
+                       (rows + columns) * 256;  // The tree, the masses and the potentials.
+  const Index both_backends = backend_bytes(rows, dimension) + backend_bytes(columns, dimension);
+  // The costs and their integer copy; or the pool, its merged copy and the arcs that join it.
+  if (is_small(rows, columns)) return shared + both_backends + rows * columns * 2 * Index{sizeof(double)};
+  constexpr Index kArcsPerLine = 2 * (Simplex::kPoolPerLine + Rounds::kArcsPerQuery + 4);
+  const Index arcs = std::min((rows + columns) * kArcsPerLine, 4 * rows * columns);
+  return shared + both_backends + arcs * Index{sizeof(Arc)};
+}
+
 void report_plan(std::vector<Shipment> plan, const Support& support, Result& result) {
-  std::sort(plan.begin(), plan.end(),
-            [](const Shipment& first, const Shipment& second) { return first.arc.ends < second.arc.ends; });
+  sort_by_row(plan);
   Index size = 0;
   for (const Shipment& shipment : plan) {
     if (size > 0 && plan[size - 1].arc.ends == shipment.arc.ends) {

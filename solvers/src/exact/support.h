@@ -7,9 +7,6 @@
 
 namespace stot::exact {
 
-/// Ascending row numbers of the source and of the target.
-using Lines = BySide<std::vector<Index>>;
-
 /// Which lines of a task carry mass that the simplex can count.
 struct Support {
   explicit Support(const Task& task);
@@ -28,6 +25,9 @@ Measure load_lines(const Task& task, Side side, const std::vector<Index>& lines)
 
 /// The pricer that suits the task's costs between some of its lines.
 std::unique_ptr<Pricer> make_pricer(const Task& task, const Lines& lines, const Poll& poll);
+
+/// The memory that the rounds need for a task, apart from their copy of the points.
+Index working_bytes(Index rows, Index columns, Index dimension);
 
 /// Potentials and a plan in the task's own numbering.
 struct Answer {

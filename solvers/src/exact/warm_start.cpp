@@ -1,11 +1,151 @@
 #include "exact/warm_start.h"
 
-namespace stot::exact {
+#include <algorithm>
 
-Vector starting_potential(Task& task, const Support& support) {
-  const Vector& given = task.options.initial_potential;
-  if (given.size() > 0) return gather(given, support.heavy[kColumns]);
-  return Vector::Zero(std::ssize(support.heavy[kColumns]));
+#include "entropic/entropic_method.h"
+#include "stot/core/backend.h"
+#include "stot/core/error.h"
+#include "stot/core/pipeline.h"
+#include "stot/core/random.h"
+
+namespace stot::exact {
+namespace {
+
+/// The median gain or loss from swapping the partners of two random pairs. Unlike the mean cost, it is
+/// blind to outliers and to constants added to a line's costs.
+double typical_swap(const Support& support, Pricer& pricer, std::uint64_t seed) {
+  constexpr Index kSwaps = 255;
+  Random random(stream_key(seed, "swaps"));
+  BySide<std::vector<Index>> drawn;
+  for (const Side side : {kRows, kColumns}) {
+    for (Index k = 0; k < 2 * kSwaps; ++k)
+      drawn[side].push_back(random.below(std::ssize(support.heavy[side])));
+  }
+  std::vector<Shipment> corners;
+  for (Index k = 0; k < 4 * kSwaps; ++k) {
+    // The mass holds the corner's place while the corners are sorted by row.
+    corners.push_back({Arc::between(kRows, drawn[kRows][k / 2], drawn[kColumns][k / 4 * 2 + k % 2], 0),
+                       static_cast<double>(k)});
+  }
+  sort_by_row(corners);
+  pricer.fill_costs(corners);
+  std::vector<double> swaps(kSwaps, 0);
+  for (const auto& [arc, place] : corners) {
+    const auto k = static_cast<Index>(place);
+    swaps[k / 4] += k % 4 == 0 || k % 4 == 3 ? arc.cost : -arc.cost;
+  }
+  for (double& swap : swaps) swap = std::abs(swap);
+  std::erase(swaps, 0.0);
+  return swaps.empty() ? 0 : median(swaps);
+}
+
+/// A few arcs per line, drawn from the entropic plan. The cheapest arcs alone would not do: lines that are
+/// nearly alike all have the same ones.
+std::vector<Shipment> draw_arcs(Task& task, const Support& support, const Vector& potential, double epsilon) {
+  const Runtime& runtime = task.options.runtime;
+  const Measure target = load_measure(task.target, runtime);
+  const std::unique_ptr<Backend> backend =
+      make_backend(runtime.device, target, task.problem.cost, task.source.survey.mean);
+  backend->set_precision(Precision::float32);
+  backend->set_potential(potential, epsilon);
+  if (backend->rounding().absolute > epsilon) {
+    backend->set_precision(Precision::float64);
+    backend->set_potential(potential, epsilon);
+  }
+  const auto place_of = [&](Side side, Index line) {
+    const auto found = std::lower_bound(support.heavy[side].begin(), support.heavy[side].end(), line);
+    return found != support.heavy[side].end() && *found == line ? found - support.heavy[side].begin() : -1;
+  };
+  std::vector<Shipment> drawn;
+  const Source& source = *task.source.source;
+  const StreamOptions stream{.batch_rows = default_batch_rows(source.info().dimension, target.size()),
+                             .weight_scale = 1 / support.totals[kRows]};
+  stream_rows(source, stream, runtime, [&](Batch batch) {
+    task.meter.poll();
+    // A sketch leaves out empty rows. The last bits of their weights tell the others apart.
+    const Vector tagged = batch.weight_vector().cwiseProduct(Vector::LinSpaced(batch.size, 1, 1 + 1e-6));
+    batch.weights = tagged.data();
+    Sketch sketch;
+    backend->sweep(batch,
+                   {.sketch = &sketch,
+                    .sketch_rule = {.density = TUNE("DENS", 4), .key = stream_key(runtime.seed, "arcs")}});
+    for (Index i = 0, row = 0, next = 0; i < batch.size && row < std::ssize(sketch.row_ends); ++i) {
+      if (tagged[i] != sketch.row_weights[row]) continue;
+      const Index from = place_of(kRows, batch.row_number(i));
+      for (; next < sketch.row_ends[row]; ++next) {
+        const Index to = place_of(kColumns, sketch.entries[next].target);
+        if (from >= 0 && to >= 0) drawn.push_back({Arc::between(kRows, from, to, 0), 0});
+      }
+      ++row;
+    }
+  });
+  return drawn;
+}
+
+}  // namespace
+
+WarmStart::WarmStart(Task& task, const Support& support, Pricer& pricer)
+    : task_(task),
+      support_(support),
+      pricer_(pricer),
+      finished_(pricer.stored() != nullptr || TUNE("COLD", 0)),
+      potential_(Vector::Zero(support.weights[kColumns].size())) {}
+
+void WarmStart::prepare_newton() {
+  problem_ = task_.problem;
+  problem_.epsilon = epsilon_;
+  const Index rows = task_.source.survey.rows;
+  const Index columns = task_.target.survey.rows;
+  MemoryBudget& memory = memory_.emplace(task_.memory.limit());
+  memory.require(
+      std::max<Index>(0, memory.left() - working_bytes(rows, columns, task_.target.source->info().dimension)),
+      "exact transport");
+  entropic_.emplace(Task{problem_, task_.options, task_.source, task_.target, 1e-3, memory, task_.meter});
+  newton_ = make_newton(*entropic_, problem_.cost.is_symmetric() && columns >= 2 * rows);
+}
+
+Standing WarmStart::step() {
+  if (!newton_) {
+    epsilon_ = TUNE("EPS", 0.002) * typical_swap(support_, pricer_, task_.options.runtime.seed);
+    finished_ = !(epsilon_ > 0);
+    if (finished_) return {};
+    prepare_newton();
+  }
+  Standing standing = newton_->step();
+  finished_ = standing.verdict != Standing::Verdict::running || task_.meter.passes() > TUNE("PASSES", 60) ||
+              (standing.epsilon == epsilon_ && standing.marginal_error < TUNE("TOL", 0.01));
+  if (finished_) {
+    if (TUNE("V", 0))
+      std::fprintf(stderr, "eps %g passes %g error %g seconds %g\n", epsilon_, task_.meter.passes(),
+                   standing.marginal_error, task_.meter.seconds());
+    potential_ = newton_->potential();
+    newton_.reset();
+  }
+  standing.verdict = Standing::Verdict::running;
+  return standing;
+}
+
+Vector WarmStart::potential() {
+  return gather(newton_ ? newton_->potential() : potential_, support_.heavy[kColumns]);
+}
+
+Start WarmStart::start() {
+  Start start{potential(), {}, epsilon_};
+  if (epsilon_ == 0) return start;
+  std::vector<Shipment> drawn = draw_arcs(task_, support_, potential_, epsilon_);
+  pricer_.fill_costs(drawn);
+  for (const Shipment& shipment : drawn) start.arcs.push_back(shipment.arc);
+  start.pairs = task_.meter.pairs_per_pass();
+  return start;
+}
+
+void WarmStart::exchange(Archive archive) {
+  archive.field("finished", finished_);
+  archive.field("epsilon", epsilon_);
+  archive.field("potential", potential_);
+  if (finished_ || epsilon_ == 0) return;
+  if (!newton_) prepare_newton();
+  newton_->exchange(archive.part("newton"));
 }
 
 }  // namespace stot::exact
