@@ -44,7 +44,9 @@ def fashion() -> tuple[Points, NDArray[np.uint8]]:
 
     def read(kind: str, header: int) -> NDArray[np.uint8]:
         files = [FASHION / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k")]
-        return np.concatenate([np.frombuffer(gzip.decompress(f.read_bytes()), np.uint8, offset=header) for f in files])
+        return np.concatenate(
+            [np.frombuffer(gzip.decompress(f.read_bytes()), np.uint8, offset=header) for f in files]
+        )
 
     return read("images-idx3", 16).reshape(-1, 784) / np.float32(255), read("labels-idx1", 8)
 
@@ -107,7 +109,9 @@ def write_clouds(clouds: Clouds, folder: Path) -> tuple[Path, Path]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("n", type=int, help="source rows")
     parser.add_argument("m", type=int, help="target rows")
