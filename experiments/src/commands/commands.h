@@ -8,6 +8,9 @@ namespace stot {
 Command solve_command();
 Command apply_command();
 Command distance_command();
+Command pairwise_command();
+Command histograms_command();
+Command wmd_command();
 Command adapt_command();
 Command recolor_command();
 Command inspect_command();

@@ -12,6 +12,9 @@ const std::vector<Command>& commands() {
     list.push_back(solve_command());
     list.push_back(apply_command());
     list.push_back(distance_command());
+    list.push_back(pairwise_command());
+    list.push_back(histograms_command());
+    list.push_back(wmd_command());
     list.push_back(adapt_command());
     list.push_back(recolor_command());
     list.push_back(fit_command());

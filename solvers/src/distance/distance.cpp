@@ -73,19 +73,6 @@ void check_relevance(const DistanceOptions& options) {
   if (options.gradients && options.cost) CostGradient::check(*options.cost);
 }
 
-/// The cost to transport with, and the power p of a distance that it is.
-std::pair<Cost, double> powered_cost(const DistanceOptions& options) {
-  const Cost ground = options.cost.value_or(Cost::parse("euclidean"));
-  if (ground.name() == Cost().name()) {
-    if (options.p.value_or(2) == 2) return {ground, 2};
-    throw InputError(
-        fmt::format("{} is the cost for p = 2; for p = {}, name euclidean", ground.name(), *options.p));
-  }
-  const bool is_metric = ground.is_non_negative() && ground.name() != "cosine" && ground.power() == 1;
-  const double p = options.p.value_or(!options.cost || (is_metric && options.kind == "wasserstein") ? 2 : 1);
-  return {ground.raised_to(p), p};
-}
-
 Distance transport_value(const Problem& problem, const DistanceOptions& options) {
   const Result result = solve(problem, options.solver);
   options.solver.runtime.check_cancelled();
@@ -218,6 +205,23 @@ Distance wasserstein_of_high_power(const SourcePtr& source, const SourcePtr& tar
 
 }  // namespace
 
+void check_distance_options(const DistanceOptions& options) {
+  check_ranges(options);
+  check_relevance(options);
+}
+
+std::pair<Cost, double> powered_cost(const DistanceOptions& options) {
+  const Cost ground = options.cost.value_or(Cost::parse("euclidean"));
+  if (ground.name() == Cost().name()) {
+    if (options.p.value_or(2) == 2) return {ground, 2};
+    throw InputError(
+        fmt::format("{} is the cost for p = 2; for p = {}, name euclidean", ground.name(), *options.p));
+  }
+  const bool is_metric = ground.is_non_negative() && ground.name() != "cosine" && ground.power() == 1;
+  const double p = options.p.value_or(!options.cost || (is_metric && options.kind == "wasserstein") ? 2 : 1);
+  return {ground.raised_to(p), p};
+}
+
 bool are_equal(const Measure& x, const Measure& y) {
   return x.size() == y.size() && x.points == y.points && x.weights == y.weights;
 }
@@ -233,8 +237,7 @@ Distance zero_distance(const Measure& x, const Measure& y, const DistanceOptions
 std::vector<std::string> distance_kinds() { return {"wasserstein", "sinkhorn", "sliced", "mmd", "bures"}; }
 
 Distance distance(const SourcePtr& source, const SourcePtr& target, const DistanceOptions& options) {
-  check_ranges(options);
-  check_relevance(options);
+  check_distance_options(options);
   check_same_dimension(*source, *target);
   Distance found;
   with_threads(options.solver.runtime.threads, [&] {

@@ -5,6 +5,11 @@
 
 namespace stot {
 
+/// Throws an InputError for an impossible request.
+void check_distance_options(const DistanceOptions& options);
+/// The cost to transport with, and the power p of a distance that it is.
+std::pair<Cost, double> powered_cost(const DistanceOptions& options);
+
 // Each of these gives its kind's value before the last root.
 
 Distance sinkhorn_divergence(const Cloud& x, const Cloud& y, const Cost& cost, double epsilon,
