@@ -96,20 +96,28 @@ void WarmStart::prepare_newton() {
   problem_.epsilon = epsilon_;
   const Index rows = task_.source.survey.rows;
   const Index columns = task_.target.survey.rows;
+  // With much more, it would store the costs, and exact transport is meant to be lean.
+  constexpr Index kSpareBytes = Index{64} << 20U;
+  const Index room = working_bytes(rows, columns, task_.target.source->info().dimension) +
+                     std::min(task_.memory.left(), kSpareBytes);
   MemoryBudget& memory = memory_.emplace(task_.memory.limit());
-  memory.require(
-      std::max<Index>(0, memory.left() - working_bytes(rows, columns, task_.target.source->info().dimension)),
-      "exact transport");
+  memory.require(std::max<Index>(0, memory.left() - room), "exact transport");
   entropic_.emplace(Task{problem_, task_.options, task_.source, task_.target, 1e-3, memory, task_.meter});
-  newton_ = make_newton(*entropic_, problem_.cost.is_symmetric() && columns >= 2 * rows);
+  try {
+    newton_ = make_newton(*entropic_, problem_.cost.is_symmetric() && columns >= 2 * rows);
+  } catch (const InputError&) {
+    // There is no room for it. The rounds then take longer, and give as exact an answer.
+    epsilon_ = 0;
+    finished_ = true;
+  }
 }
 
 Standing WarmStart::step() {
   if (!newton_) {
     epsilon_ = TUNE("EPS", 0.002) * typical_swap(support_, pricer_, task_.options.runtime.seed);
     finished_ = !(epsilon_ > 0);
+    if (!finished_) prepare_newton();
     if (finished_) return {};
-    prepare_newton();
   }
   Standing standing = newton_->step();
   finished_ = standing.verdict != Standing::Verdict::running || task_.meter.passes() > TUNE("PASSES", 60) ||
@@ -145,7 +153,7 @@ void WarmStart::exchange(Archive archive) {
   archive.field("potential", potential_);
   if (finished_ || epsilon_ == 0) return;
   if (!newton_) prepare_newton();
-  newton_->exchange(archive.part("newton"));
+  if (newton_) newton_->exchange(archive.part("newton"));
 }
 
 }  // namespace stot::exact
