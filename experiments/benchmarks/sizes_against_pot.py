@@ -59,7 +59,7 @@ def main() -> None:
     print(f"stot {stot.__version__}'s time, and POT {ot.__version__}'s over it, by epsilon / mean cost\n")
     print("| n = m | d | " + " | ".join(map(str, EPSILON_SHARES)) + " |\n" + "|---" * 5 + "|")
     for size in map(int, sys.argv[1:] or ["10", "30", "100", "300", "1000", "3000", "10000"]):
-        for dimension in (3, 64):
+        for dimension in (3, 64, 784):
             cells = [compare(size, dimension, share) for share in EPSILON_SHARES]
             print(f"| {size} | {dimension} | {' | '.join(cells)} |", flush=True)
 
