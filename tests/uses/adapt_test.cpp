@@ -32,7 +32,7 @@ TEST_F(ShiftedClasses, AreClassifiedOnlyAfterAdaptation) {
     EXPECT_GT(share_right(classify(adaptation, *source_of(y))), 0.9);
     EXPECT_LT(largest_gap(map_rows(adaptation, *source_of(x)), adaptation.mapped_source), 1e-12);
     const Matrix fresh = map_rows(adaptation, *source_of(domain(60, 0, 3)));
-    EXPECT_GT(share_right(nearest_labels(source_of(y), labels_for(60), *make_source(fresh))), 0.8);
+    EXPECT_GT(share_right(classify(adaptation, *make_source(fresh))), 0.9);
   }
 }
 

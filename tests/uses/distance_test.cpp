@@ -106,7 +106,7 @@ TEST(SinkhornDivergence, AgreesWithDenseSinkhorn) {
 TEST(SinkhornDivergence, SlowIsAccurateBetweenNearlyIdenticalClouds) {
   for (const Index dimension : {2, 20}) {
     const Measure x = normal_measure(300, dimension, 1, 0.5);
-    for (const double epsilon : {0.02 * dimension, 5.0 * dimension}) {
+    for (const double epsilon : {0.002 * dimension, 0.02 * dimension, 5.0 * dimension}) {
       for (const double shift : {1e-1, 1e-3, 1e-5}) {
         const double found = between(x, moved(x, 1, shift), {.kind = "sinkhorn", .epsilon = epsilon});
         EXPECT_NEAR(found / (dimension * shift * shift), 1, 1e-3) << dimension << " " << epsilon << " " << shift;

@@ -116,9 +116,9 @@ TEST(Transport, AssignsAsFloat64DoesFarFromTheOrigin) {
 
 TEST(Transport, SlowMapsAccuratelyAtAnyEpsilonOnAnyNumberOfThreads) {
   const SourcePtr rows = take_rows(gaussian_sampler(3, 1), {0, 17000});
-  const Result result{.potential = 0.1 * normal_points(150, 1, 3)};
+  const Result result{.potential = 0.1 * normal_points(90, 1, 3)};
   for (const double epsilon : {0.1, 1e-5}) {
-    const Problem problem{.target = source_of(normal_measure(150, 3, 2, 1)), .epsilon = epsilon};
+    const Problem problem{.target = source_of(normal_measure(90, 3, 2, 1)), .epsilon = epsilon};
     const auto answers = [&](const Runtime& runtime) {
       return Transport(problem, result, Direction::forward, runtime).apply(*rows, {.map = true, .top_k = 2, .sample = true});
     };

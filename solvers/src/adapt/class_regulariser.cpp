@@ -21,11 +21,12 @@ std::vector<Index> order_by_label(const IndexVector& labels) {
 /// there, and takes one Sinkhorn step per tangent.
 class ClassIteration {
  public:
-  ClassIteration(const Adaptation& adaptation, const RowsByClass& rows, Sweeper& sweeper, double strength)
+  ClassIteration(const Adaptation& adaptation, const RowsByClass& rows, Sweeper& sweeper, double strength, double allowed_error)
       : problem_(adaptation.problem),
         rows_(rows),
         sweeper_(sweeper),
         strength_(strength),
+        allowed_error_(allowed_error),
         potential_(adaptation.result.potential),
         log_shares_(Matrix::Zero(adaptation.source_labels.maxCoeff() + 1, potential_.size())) {}
 
@@ -44,6 +45,7 @@ class ClassIteration {
   const RowsByClass& rows_;
   Sweeper& sweeper_;
   double strength_;
+  double allowed_error_;
   Vector potential_;
   Matrix log_shares_;
   double marginal_error_ = 0;
@@ -53,7 +55,7 @@ Matrix ClassIteration::class_masses() {
   const Matrix potentials = class_potentials();
   Matrix masses = Matrix::Zero(potentials.rows(), potentials.cols());
   for (Index label = 0; label < masses.rows(); ++label) {
-    sweeper_.set_potential(potentials.row(label), problem_.epsilon, kShareAccuracy * problem_.epsilon);
+    sweeper_.set_potential(potentials.row(label), problem_.epsilon, allowed_error_);
     sweeper_.sweep(rows_.of_class(label), {.mass = masses.row(label).data(),
                                            .softness = problem_.unbalanced.source + problem_.epsilon});
   }
@@ -125,14 +127,15 @@ void regularise_by_class(Adaptation& adaptation, const Measure& source, Sweeper&
                  "class regularisation");
   const RowsByClass rows(source.batch(), adaptation.source_labels, classes);
   const double epsilon = adaptation.problem.epsilon;
-  sweeper.set_potential(adaptation.result.potential, epsilon, kShareAccuracy * epsilon);
-  sweeper.remember_costs(source.size(), budget);
-  ClassIteration iteration(adaptation, rows, sweeper, options.class_regularisation);
+  const double tolerance = options.solver.tolerance.value_or(1e-3);
+  const double allowed_error = std::min(tolerance, kShareAccuracy) * epsilon;
+  sweeper.set_potential(adaptation.result.potential, epsilon, allowed_error);
+  sweeper.expect_passes(source.size(), budget);
+  ClassIteration iteration(adaptation, rows, sweeper, options.class_regularisation, allowed_error);
 
   // The bounds and the value were those of the problem without the regulariser.
   Result& result = adaptation.result;
   result.value = result.transport_cost = result.lower_bound = result.upper_bound = std::nullopt;
-  const double tolerance = options.solver.tolerance.value_or(1e-3);
   const double earlier_seconds = result.seconds;
   const auto start = std::chrono::steady_clock::now();
   double least_error = std::numeric_limits<double>::infinity();

@@ -50,10 +50,11 @@ void Sweeper::set_potential(const Vector& potential, double epsilon, double allo
   narrow_.has_potential = wide_.has_potential = false;
 }
 
-void Sweeper::remember_costs(Index rows, MemoryBudget& budget) {
+void Sweeper::expect_passes(Index rows, MemoryBudget& budget) {
+  expected_rows_ = rows;
   // The float64 back end may come to need twice as much again.
-  const Index bytes = 3 * backend(precision_).bytes_to_remember(rows);
-  if (bytes > 0 && budget.try_reserve(bytes)) remembered_rows_ = rows;
+  const Index bytes = 3 * backend(is_too_small_for_float32({}) ? Precision::float64 : precision_).bytes_to_remember(rows);
+  remembers_ = bytes > 0 && budget.try_reserve(bytes);
 }
 
 Backend& Sweeper::backend(Precision precision) {
@@ -62,8 +63,8 @@ Backend& Sweeper::backend(Precision precision) {
     lane.backend = make_backend(runtime_.device, target_, cost_, row_centre_);
     if (precision != lane.backend->precision()) lane.backend->set_precision(precision);
   }
-  if (remembered_rows_ > 0 && !std::exchange(lane.remembers, true))
-    lane.backend->remember_costs(remembered_rows_);
+  if (remembers_ && !std::exchange(lane.remembers, true))
+    lane.backend->remember_costs(expected_rows_);
   if (!std::exchange(lane.has_potential, true)) lane.backend->set_potential(potential_, epsilon_);
   return *lane.backend;
 }
@@ -71,7 +72,7 @@ Backend& Sweeper::backend(Precision precision) {
 bool Sweeper::is_too_small_for_float32(const Batch& rows) const {
   constexpr Index kWorkOfAnExponential = 12;
   return !narrow_.backend &&
-         static_cast<double>(rows.size) * target_.size() * (target_.dimension() + kWorkOfAnExponential) <
+         static_cast<double>(std::max(rows.size, expected_rows_)) * target_.size() * (target_.dimension() + kWorkOfAnExponential) <
              kLeastWorkForFloat32;
 }
 

@@ -32,8 +32,9 @@ class Sweeper {
 
   /// `allowed_error` limits the rounding of a score, in the cost's units. 0 asks for float64.
   void set_potential(const Vector& potential, double epsilon, double allowed_error);
-  /// Keeps the costs of the rows numbered below `rows`, if that pays and they fit.
-  void remember_costs(Index rows, MemoryBudget& budget);
+  /// After set_potential(): all sweeps will be of the rows numbered below `rows`. Their costs are kept if that
+  /// pays and they fit.
+  void expect_passes(Index rows, MemoryBudget& budget);
 
   /// Gives all outputs but squared_mass and sketch.
   void sweep(const Batch& rows, const Sweep& outputs);
@@ -69,7 +70,8 @@ class Sweeper {
   double largest_potential_ = 0;
   double epsilon_ = 0;
   double allowed_error_ = 0;
-  Index remembered_rows_ = 0;
+  Index expected_rows_ = 0;
+  bool remembers_ = false;
   Precision precision_ = Precision::float64;
   Lane narrow_;
   Lane wide_;

@@ -9,7 +9,8 @@ bool SelfTransport::converge(double tolerance, double allowed_error) {
   constexpr int kMostPasses = 1000;
   constexpr double kRounding = 1e-14;
   constexpr double kLongestRelaxation = 0.9;
-  if (transform_.size() > 0) potential_ = midpoint();
+  if (float64_error_ <= tolerance * epsilon_) return true;
+  if (transform_.size() > 0) potential_ = potential();
   double relaxation = 0.5;
   double least_error = std::numeric_limits<double>::infinity();
   int setbacks = 0;
@@ -19,6 +20,7 @@ bool SelfTransport::converge(double tolerance, double allowed_error) {
     transform_ = sweeper_.transform(cloud_.batch());
     const Vector residual = transform_ - potential_;
     const double error = std::sqrt(weighted_product(residual, residual));
+    if (allowed_error == 0) float64_error_ = error;
     if (error <= tolerance * epsilon_ + kRounding * cloud_.weights.dot(transform_.cwiseAbs())) return true;
     if (error >= least_error && ++setbacks > 2) {
       if (allowed_error == 0) return error <= std::sqrt(kRounding) * epsilon_;
@@ -38,7 +40,7 @@ bool SelfTransport::converge(double tolerance, double allowed_error) {
 }
 
 Slopes SelfTransport::slopes(double allowed_error) {
-  sweeper_.set_potential(midpoint(), epsilon_, allowed_error);
+  sweeper_.set_potential(potential(), epsilon_, allowed_error);
   return transform_slopes(cloud_, sweeper_);
 }
 

@@ -19,10 +19,10 @@ class SelfTransport {
   bool converge(double tolerance, double allowed_error);
   double value() const { return cloud_.weights.dot(potential_ + transform_); }
   Slopes slopes(double allowed_error);
+  /// Nearer to the fixed point than the last iterate or its c-transform.
+  Vector potential() const { return (potential_ + transform_) / 2; }
 
  private:
-  /// Nearer to the fixed point than either of the two.
-  Vector midpoint() const { return (potential_ + transform_) / 2; }
   double weighted_product(const Vector& u, const Vector& v) const {
     return cloud_.weights.dot(u.cwiseProduct(v));
   }
@@ -32,6 +32,7 @@ class SelfTransport {
   Sweeper sweeper_;
   Vector potential_;
   Vector transform_;
+  double float64_error_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace stot
