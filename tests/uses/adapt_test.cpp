@@ -40,19 +40,22 @@ TEST_F(ShiftedClasses, AreClassifiedOnlyAfterAdaptation) {
 TEST_F(ShiftedClasses, RegularisedPlanIsOptimal) {
   constexpr double kEpsilon = 12;
   constexpr double kStrength = 0.6;
-  const Adaptation adaptation = adapt(source_of(x), labels, source_of(y),
-                                      {.epsilon = kEpsilon, .class_regularisation = kStrength, .solver = {.tolerance = 1e-9}});
+  const Adaptation adaptation =
+      adapt(source_of(x), labels, source_of(y),
+            {.epsilon = kEpsilon, .class_regularisation = kStrength, .solver = {.tolerance = 1e-9}});
   ASSERT_TRUE(adaptation.result.converged());
   const Matrix costs = dense_costs(x.points, y.points);
   Matrix class_mass = Matrix::Zero(3, 60);
   for (Index i = 0; i < 90; ++i) {
-    const Matrix shares = dense_shares(costs.row(i), y.weights, adaptation.class_potentials.row(labels[i]), kEpsilon);
+    const Matrix shares =
+        dense_shares(costs.row(i), y.weights, adaptation.class_potentials.row(labels[i]), kEpsilon);
     class_mass.row(labels[i]) += x.weights[i] * shares;
     EXPECT_LT(largest_gap(shares * y.points, adaptation.mapped_source.row(i)), 1e-9);
   }
   EXPECT_LT(largest_gap(class_mass.colwise().sum().transpose(), y.weights), 1e-9);
   const Matrix shares = class_mass * y.weights.cwiseInverse().asDiagonal();
-  const Matrix tangent = (adaptation.class_potentials.rowwise() - adaptation.result.potential.transpose()) / (kStrength * kEpsilon);
+  const Matrix tangent = (adaptation.class_potentials.rowwise() - adaptation.result.potential.transpose()) /
+                         (kStrength * kEpsilon);
   EXPECT_LT(largest_gap(tangent.array().exp(), shares), 1e-6);
 }
 
@@ -67,7 +70,9 @@ TEST_F(ShiftedClasses, ImpossibleRequestsAreRefused) {
   expect_refusal([&] { adapt(source_of(x), labels_for(89), source_of(y)); }, "89 labels");
   expect_refusal([&] { adapt(source_of(x), {}, source_of(y), {.class_regularisation = 0.5}); }, "labels");
   expect_refusal([&] { adapt(source_of(x), labels, source_of(y), {.class_regularisation = 1}); }, "below 1");
-  expect_refusal([&] { adapt(source_of(x), labels, source_of(y), {.epsilon = 0, .class_regularisation = 0.5}); }, "epsilon");
+  expect_refusal(
+      [&] { adapt(source_of(x), labels, source_of(y), {.epsilon = 0, .class_regularisation = 0.5}); },
+      "epsilon");
 }
 
 }  // namespace

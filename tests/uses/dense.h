@@ -25,7 +25,8 @@ inline Matrix dense_costs(const Matrix& x, const Matrix& y, const Cost& cost = {
 }
 
 /// Each row's shares of the targets under a potential.
-inline Matrix dense_shares(const Matrix& costs, const Vector& weights, const Vector& potential, double epsilon) {
+inline Matrix dense_shares(const Matrix& costs, const Vector& weights, const Vector& potential,
+                           double epsilon) {
   Matrix shares = costs;
   for (auto row : shares.rowwise()) {
     const Vector scores = (potential - row.transpose()) / epsilon;
@@ -36,7 +37,8 @@ inline Matrix dense_shares(const Matrix& costs, const Vector& weights, const Vec
 }
 
 /// Sinkhorn's scaling, until nothing changes.
-inline Matrix dense_plan(const Measure& x, const Measure& y, const Cost& cost, double epsilon, Penalties penalties = {}) {
+inline Matrix dense_plan(const Measure& x, const Measure& y, const Cost& cost, double epsilon,
+                         Penalties penalties = {}) {
   const Matrix kernel = (-dense_costs(x.points, y.points, cost) / epsilon).array().exp();
   Vector u = x.weights;
   Vector v = y.weights;
@@ -48,15 +50,18 @@ inline Matrix dense_plan(const Measure& x, const Measure& y, const Cost& cost, d
   return u.asDiagonal() * kernel * v.asDiagonal();
 }
 
-inline double dense_value(const Measure& x, const Measure& y, const Cost& cost, double epsilon, Penalties penalties = {}) {
+inline double dense_value(const Measure& x, const Measure& y, const Cost& cost, double epsilon,
+                          Penalties penalties = {}) {
   const auto divergence = [](const Matrix& p, const Matrix& q) {
     return (p.array() * (p.array() / q.array()).log() - p.array() + q.array()).sum();
   };
   const Matrix plan = dense_plan(x, y, cost, epsilon, penalties);
   double value = plan.cwiseProduct(dense_costs(x.points, y.points, cost)).sum() +
                  epsilon * divergence(plan, x.weights * y.weights.transpose());
-  if (std::isfinite(penalties.source)) value += penalties.source * divergence(plan.rowwise().sum(), x.weights);
-  if (std::isfinite(penalties.target)) value += penalties.target * divergence(plan.colwise().sum().transpose(), y.weights);
+  if (std::isfinite(penalties.source))
+    value += penalties.source * divergence(plan.rowwise().sum(), x.weights);
+  if (std::isfinite(penalties.target))
+    value += penalties.target * divergence(plan.colwise().sum().transpose(), y.weights);
   return value;
 }
 

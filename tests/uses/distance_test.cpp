@@ -12,7 +12,8 @@ double between(const Measure& x, const Measure& y, const DistanceOptions& option
 }
 
 double dense_divergence(const Measure& x, const Measure& y, const Cost& cost, double epsilon) {
-  return dense_value(x, y, cost, epsilon) - (dense_value(x, x, cost, epsilon) + dense_value(y, y, cost, epsilon)) / 2;
+  return dense_value(x, y, cost, epsilon) -
+         (dense_value(x, x, cost, epsilon) + dense_value(y, y, cost, epsilon)) / 2;
 }
 
 std::vector<DistanceOptions> every_kind() {
@@ -39,13 +40,16 @@ TEST(Distance, IsSymmetricPositiveZeroOnEqualCloudsAndObeysTheTriangleInequality
     const Measure z = moved(normal_measure(7, dimension, seed + 20, 0.5), 0.5, 0.6);
     const Measure x_backwards{x.points.colwise().reverse(), x.weights.reverse()};
     for (const DistanceOptions& options : every_kind()) {
-      SCOPED_TRACE(::testing::Message() << options.kind << " p " << options.p.value_or(0) << " smooth " << options.smooth << " seed " << seed);
+      SCOPED_TRACE(::testing::Message() << options.kind << " p " << options.p.value_or(0) << " smooth "
+                                        << options.smooth << " seed " << seed);
       const double xy = between(x, y, options);
       EXPECT_GT(xy, 0);
       EXPECT_NEAR(between(y, x, options), xy, (options.kind == "sinkhorn" ? 1e-3 : 1e-9) * xy);
       EXPECT_EQ(between(x, x, options), 0);
       // A root magnifies the rounding of the power.
-      EXPECT_LT(std::pow(between(x, x_backwards, options) / xy, options.kind == "sinkhorn" ? 1 : options.p.value_or(2)), 1e-12);
+      EXPECT_LT(std::pow(between(x, x_backwards, options) / xy,
+                         options.kind == "sinkhorn" ? 1 : options.p.value_or(2)),
+                1e-12);
       if (options.kind == "sinkhorn") continue;
       EXPECT_LE(xy, (between(x, z, options) + between(z, y, options)) * (1 + 1e-9));
     }
@@ -87,7 +91,8 @@ TEST(Wasserstein, SlowSmoothedApproachesItsClosedFormOnGaussians) {
   const Measure y = moved(normal_measure(3000, 1, 2), 3, 1);
   const Distance found = distance(source_of(x), source_of(y), {.smooth = 2});
   EXPECT_NEAR(found.value, std::hypot(1, std::sqrt(13.0) - std::sqrt(5.0)), 0.08);
-  EXPECT_THAT(found.standard_error, ::testing::Optional(::testing::AllOf(::testing::Gt(0), ::testing::Lt(0.03))));
+  EXPECT_THAT(found.standard_error,
+              ::testing::Optional(::testing::AllOf(::testing::Gt(0), ::testing::Lt(0.03))));
 }
 
 TEST(SinkhornDivergence, AgreesWithDenseSinkhorn) {
@@ -97,7 +102,8 @@ TEST(SinkhornDivergence, AgreesWithDenseSinkhorn) {
       const Measure y = moved(normal_measure(18, 2, 2, 1), 1, shift);
       const Cost cost = Cost::parse(name);
       const double expected = dense_divergence(x, y, cost, 2);
-      EXPECT_NEAR(between(x, y, {.kind = "sinkhorn", .cost = cost, .epsilon = 2}), expected, 1e-4 * expected) << name;
+      EXPECT_NEAR(between(x, y, {.kind = "sinkhorn", .cost = cost, .epsilon = 2}), expected, 1e-4 * expected)
+          << name;
     }
   }
 }
@@ -109,9 +115,20 @@ TEST(SinkhornDivergence, SlowIsAccurateBetweenNearlyIdenticalClouds) {
     for (const double epsilon : {0.002 * dimension, 0.02 * dimension, 5.0 * dimension}) {
       for (const double shift : {1e-1, 1e-3, 1e-5}) {
         const double found = between(x, moved(x, 1, shift), {.kind = "sinkhorn", .epsilon = epsilon});
-        EXPECT_NEAR(found / (dimension * shift * shift), 1, 1e-3) << dimension << " " << epsilon << " " << shift;
+        EXPECT_NEAR(found / (dimension * shift * shift), 1, 1e-3)
+            << dimension << " " << epsilon << " " << shift;
       }
     }
+  }
+}
+
+TEST(SinkhornDivergence, SeesALittleMassThatMustTravelFar) {
+  const Matrix points = Eigen::Vector3d(0, 0.5, 30);
+  for (const double moved_mass : {1e-2, 1e-5, 1e-8}) {
+    const Measure x{points, Eigen::Vector3d(0.25, 0.25, 0.5)};
+    const Measure y{points, Eigen::Vector3d(0.25, 0.25 - moved_mass, 0.5 + moved_mass)};
+    EXPECT_NEAR(between(x, y, {.kind = "sinkhorn", .epsilon = 0.1}) / moved_mass, 29.5 * 29.5, 3)
+        << moved_mass;
   }
 }
 
@@ -130,8 +147,10 @@ TEST(Mmd, SlowAgreesWithTheKernelMatrix) {
     };
     return std::sqrt(mean(x, x) + mean(y, y) - 2 * mean(x, y));
   };
-  EXPECT_NEAR(between(x, y, {.kind = "mmd", .bandwidth = 0.5}), discrepancy([](double s) { return std::exp(-2 * s); }), 1e-10);
-  EXPECT_NEAR(between(x, y, {.kind = "mmd", .kernel = "energy"}), discrepancy([](double s) { return -std::sqrt(s); }), 1e-10);
+  EXPECT_NEAR(between(x, y, {.kind = "mmd", .bandwidth = 0.5}),
+              discrepancy([](double s) { return std::exp(-2 * s); }), 1e-10);
+  EXPECT_NEAR(between(x, y, {.kind = "mmd", .kernel = "energy"}),
+              discrepancy([](double s) { return -std::sqrt(s); }), 1e-10);
 }
 
 TEST(Mmd, SmoothsAsAFineQuadratureOfTheNoiseDoes) {
@@ -147,7 +166,8 @@ TEST(Mmd, SmoothsAsAFineQuadratureOfTheNoiseDoes) {
 TEST(Mmd, DefaultBandwidthMakesItFreeOfScale) {
   const Measure x = normal_measure(40, 3, 1);
   const Measure y = normal_measure(30, 3, 2);
-  EXPECT_NEAR(between(moved(x, 1e4, 7), moved(y, 1e4, 7), {.kind = "mmd"}), between(y, x, {.kind = "mmd"}), 1e-10);
+  EXPECT_NEAR(between(moved(x, 1e4, 7), moved(y, 1e4, 7), {.kind = "mmd"}), between(y, x, {.kind = "mmd"}),
+              1e-10);
 }
 
 TEST(Bures, OfAScaledCloudFollowsFromItsSpread) {
@@ -158,18 +178,22 @@ TEST(Bures, OfAScaledCloudFollowsFromItsSpread) {
     x.points.rowwise() -= (x.weights.transpose() * x.points).eval();
     const double spread = std::sqrt(x.weights.dot(x.points.rowwise().squaredNorm()));
     for (const double scale : {3.0, 1.001}) {
-      EXPECT_NEAR(between(moved(x, 1, 1e3), moved(x, scale, 1e3), {.kind = "bures"}) / spread, scale - 1, 1e-9) << rank;
+      EXPECT_NEAR(between(moved(x, 1, 1e3), moved(x, scale, 1e3), {.kind = "bures"}) / spread, scale - 1,
+                  1e-9)
+          << rank;
     }
   }
 }
 
 TEST(Bures, OfTwoLinesDependsOnTheirAngle) {
   const auto line = [](double angle) {
-    return Measure{Eigen::Vector4d(1, -1, 1, -1) * Eigen::RowVector2d(std::cos(angle), std::sin(angle)), Vector::Ones(4)};
+    return Measure{Eigen::Vector4d(1, -1, 1, -1) * Eigen::RowVector2d(std::cos(angle), std::sin(angle)),
+                   Vector::Ones(4)};
   };
   EXPECT_NEAR(between(line(0.2), line(0.9), {.kind = "bures"}), 2 * std::sin(0.35), 1e-12);
   // Blurred, a line and a point have commuting covariances.
-  EXPECT_NEAR(between(line(0.2), moved(line(0), 0, 0), {.kind = "bures", .smooth = 2}), std::sqrt(5.0) - 2, 1e-12);
+  EXPECT_NEAR(between(line(0.2), moved(line(0), 0, 0), {.kind = "bures", .smooth = 2}), std::sqrt(5.0) - 2,
+              1e-12);
 }
 
 TEST(Distance, RefusesImpossibleRequests) {

@@ -7,7 +7,8 @@ namespace {
 using PairFunction = std::function<double(const Measure&, const Measure&)>;
 
 /// Central differences along a random direction in each of the four arguments.
-void expect_gradients(const Gradients& gradients, const PairFunction& function, const Measure& x, const Measure& y) {
+void expect_gradients(const Gradients& gradients, const PairFunction& function, const Measure& x,
+                      const Measure& y) {
   constexpr double kStep = 1e-5;
   for (const bool of_source : {true, false}) {
     const Measure& cloud = of_source ? x : y;
@@ -21,7 +22,8 @@ void expect_gradients(const Gradients& gradients, const PairFunction& function, 
     };
     const Matrix points = normal_points(cloud.size(), cloud.dimension(), 7);
     const Vector weights = normal_points(cloud.size(), 1, 8).cwiseProduct(cloud.weights);
-    EXPECT_NEAR(gradient.points.cwiseProduct(points).sum(), slope(points, 0 * weights), 1e-5 * gradient.points.norm());
+    EXPECT_NEAR(gradient.points.cwiseProduct(points).sum(), slope(points, 0 * weights),
+                1e-5 * gradient.points.norm());
     EXPECT_NEAR(gradient.weights.dot(weights), slope(0 * points, weights), 1e-5 * gradient.weights.norm());
   }
 }
@@ -39,7 +41,8 @@ struct Gradient : ::testing::Test {
     };
     const auto value = [&](const Measure& u, const Measure& v) {
       if (epsilon == 0) return solve(problem(u, v)).value.value();
-      return dense_value({u.points, u.weights / u.weights.sum()}, {v.points, v.weights / v.weights.sum()}, cost, epsilon, penalties);
+      return dense_value({u.points, u.weights / u.weights.sum()}, {v.points, v.weights / v.weights.sum()},
+                         cost, epsilon, penalties);
     };
     expect_gradients(value_gradients(problem(x, y), solve(problem(x, y), {.tolerance = 1e-9})), value, x, y);
   }
@@ -48,7 +51,9 @@ struct Gradient : ::testing::Test {
     options.solver.tolerance = 1e-7;
     DistanceOptions with_gradients = options;
     with_gradients.gradients = true;
-    const auto value = [&](const Measure& u, const Measure& v) { return distance(source_of(u), source_of(v), options).value; };
+    const auto value = [&](const Measure& u, const Measure& v) {
+      return distance(source_of(u), source_of(v), options).value;
+    };
     const Distance found = distance(source_of(x), source_of(y), with_gradients);
     EXPECT_NEAR(found.value, value(x, y), 1e-12 * found.value);
     expect_gradients(found.gradients, value, x, y);
@@ -91,8 +96,10 @@ TEST_F(Gradient, OfTheSinkhornDivergenceUnderEveryCost) {
 }
 
 TEST_F(Gradient, OfMmdAndWassersteinWithAndWithoutRootAndSmoothing) {
-  for (DistanceOptions options : {DistanceOptions{.p = 3}, {.kind = "sinkhorn", .epsilon = 1},
-                                  {.kind = "mmd", .bandwidth = 0.8}, {.kind = "mmd", .kernel = "energy"}}) {
+  for (DistanceOptions options : {DistanceOptions{.p = 3},
+                                  {.kind = "sinkhorn", .epsilon = 1},
+                                  {.kind = "mmd", .bandwidth = 0.8},
+                                  {.kind = "mmd", .kernel = "energy"}}) {
     SCOPED_TRACE(options.kind + " " + options.kernel);
     check_distance(options);
     options.root = false;
@@ -104,13 +111,15 @@ TEST_F(Gradient, OfMmdAndWassersteinWithAndWithoutRootAndSmoothing) {
 }
 
 TEST_F(Gradient, OfTheSinkhornDivergenceKeepsItsDigitsNearZero) {
-  const Distance found = distance(source_of(x), source_of(moved(x, 1, 1e-4)), {.kind = "sinkhorn", .epsilon = 0.5, .gradients = true});
+  const Distance found = distance(source_of(x), source_of(moved(x, 1, 1e-4)),
+                                  {.kind = "sinkhorn", .epsilon = 0.5, .gradients = true});
   const Matrix expected = (-2e-4 / 3 * x.weights).replicate(1, 2);
   EXPECT_LT((found.gradients.source.points - expected).norm(), 1e-2 * expected.norm());
 }
 
 TEST_F(Gradient, NeedsABuiltInCost) {
-  const Cost own = Cost::custom("own", [](const auto&, const auto&, Eigen::Ref<Matrix> costs) { costs.setOnes(); });
+  const Cost own =
+      Cost::custom("own", [](const auto&, const auto&, Eigen::Ref<Matrix> costs) { costs.setOnes(); });
   expect_refusal([&] { distance(source_of(x), source_of(y), {.cost = own, .gradients = true}); }, "built-in");
 }
 

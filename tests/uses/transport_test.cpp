@@ -25,7 +25,8 @@ struct SolvedPair {
 };
 
 /// The plan, the map, the assignment and the draws that `transport` gives `rows` all come from `plan`.
-void expect_follows(Transport transport, const Measure& rows, const Measure& destinations, const Matrix& plan) {
+void expect_follows(Transport transport, const Measure& rows, const Measure& destinations,
+                    const Matrix& plan) {
   const SourcePtr source = source_of(rows);
   EXPECT_LT(largest_gap(to_dense(transport.plan(*source, 1000), plan.rows(), plan.cols()), plan), 1e-8);
   const Matrix shares = plan.rowwise().sum().cwiseInverse().asDiagonal() * plan;
@@ -39,7 +40,8 @@ void expect_follows(Transport transport, const Measure& rows, const Measure& des
   }
   constexpr Index kDraws = 20000;
   const Pairs pairs = transport.pairs(*source, kDraws);
-  const Matrix counts = to_dense({pairs.row, pairs.destination, Vector::Ones(kDraws)}, plan.rows(), plan.cols());
+  const Matrix counts =
+      to_dense({pairs.row, pairs.destination, Vector::Ones(kDraws)}, plan.rows(), plan.cols());
   const Matrix expected = plan * (kDraws / plan.sum());
   EXPECT_LT(((counts - expected).array().abs() / (expected.array() + 2).sqrt()).maxCoeff(), 5);
   EXPECT_FALSE(std::is_sorted(pairs.row.begin(), pairs.row.end()));
@@ -55,7 +57,8 @@ TEST(Transport, FollowsTheEntropicPlanOfEveryCost) {
   const Cost lopsided = Cost::custom("lopsided", [](const auto& x, const auto& y, Eigen::Ref<Matrix> costs) {
     costs = dense_costs(x, 2 * y.array() + 1);
   });
-  for (const Cost& cost : {Cost(), Cost::parse("cityblock"), Cost::parse("cosine"), Cost::parse("dot"), lopsided}) {
+  for (const Cost& cost :
+       {Cost(), Cost::parse("cityblock"), Cost::parse("cosine"), Cost::parse("dot"), lopsided}) {
     SCOPED_TRACE(cost.name());
     const SolvedPair solved(normal_measure(17, 2, 1, 0.5), normal_measure(11, 2, 2, 0.5), 1, cost);
     expect_follows_both_ways(solved, dense_plan(solved.x, solved.y, cost, 1));
@@ -120,7 +123,8 @@ TEST(Transport, SlowMapsAccuratelyAtAnyEpsilonOnAnyNumberOfThreads) {
   for (const double epsilon : {0.1, 1e-5}) {
     const Problem problem{.target = source_of(normal_measure(90, 3, 2, 1)), .epsilon = epsilon};
     const auto answers = [&](const Runtime& runtime) {
-      return Transport(problem, result, Direction::forward, runtime).apply(*rows, {.map = true, .top_k = 2, .sample = true});
+      return Transport(problem, result, Direction::forward, runtime)
+          .apply(*rows, {.map = true, .top_k = 2, .sample = true});
     };
     const Applied one = answers({.threads = 1});
     const Applied three = answers({.threads = 3});

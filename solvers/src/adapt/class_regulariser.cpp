@@ -1,10 +1,10 @@
 #include "adapt/class_regulariser.h"
 
 #include <algorithm>
-#include <chrono>
 #include <numeric>
 #include <utility>
 
+#include "apply/extra_passes.h"
 #include "apply/mover.h"
 
 namespace stot {
@@ -21,7 +21,8 @@ std::vector<Index> order_by_label(const IndexVector& labels) {
 /// there, and takes one Sinkhorn step per tangent.
 class ClassIteration {
  public:
-  ClassIteration(const Adaptation& adaptation, const RowsByClass& rows, Sweeper& sweeper, double strength, double allowed_error)
+  ClassIteration(const Adaptation& adaptation, const RowsByClass& rows, Sweeper& sweeper, double strength,
+                 double allowed_error)
       : problem_(adaptation.problem),
         rows_(rows),
         sweeper_(sweeper),
@@ -88,13 +89,6 @@ double ClassIteration::step() {
   return marginal_error_ + strength_ * share_error;
 }
 
-std::optional<StopReason> spent_budget(const Options& options, const Result& result) {
-  if (options.max_passes && result.passes + 1 > *options.max_passes) return StopReason::max_passes;
-  if (options.max_samples && result.samples >= *options.max_samples) return StopReason::max_samples;
-  if (options.max_seconds && result.seconds >= *options.max_seconds) return StopReason::max_seconds;
-  return std::nullopt;
-}
-
 }  // namespace
 
 RowsByClass::RowsByClass(const Batch& rows, const IndexVector& labels, Index classes)
@@ -136,23 +130,19 @@ void regularise_by_class(Adaptation& adaptation, const Measure& source, Sweeper&
   // The bounds and the value were those of the problem without the regulariser.
   Result& result = adaptation.result;
   result.value = result.transport_cost = result.lower_bound = result.upper_bound = std::nullopt;
-  const double earlier_seconds = result.seconds;
-  const auto start = std::chrono::steady_clock::now();
+  ExtraPasses passes(options.solver, result, source.size());
   double least_error = std::numeric_limits<double>::infinity();
   adaptation.class_potentials = iteration.class_potentials();
-  std::optional<StopReason> stop = spent_budget(options.solver, result);
+  std::optional<StopReason> stop = passes.spent();
   for (int idle_passes = 0; !stop;) {
     adaptation.class_potentials = iteration.class_potentials();
     result.potential = iteration.potential();
     const double error = iteration.step();
     result.marginal_error = iteration.marginal_error();
-    result.passes += 1;
-    result.samples += source.size();
-    result.seconds =
-        earlier_seconds + std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    passes.charge();
     idle_passes = error < 0.99 * least_error ? 0 : idle_passes + 1;
     if (idle_passes == 0) least_error = error;
-    stop = error <= tolerance ? StopReason::converged : spent_budget(options.solver, result);
+    stop = error <= tolerance ? StopReason::converged : passes.spent();
     if (!stop && idle_passes == kMostPassesWithoutProgress) stop = StopReason::stalled;
   }
   result.stop_reason = *stop;

@@ -175,7 +175,8 @@ Distance measure_distance(const SourcePtr& source, const SourcePtr& target, cons
 constexpr double kGreatestPlainPower = 8;
 
 /// Measures in units of the clouds' extent, in which no cost overflows.
-Distance wasserstein_of_high_power(const SourcePtr& source, const SourcePtr& target, const DistanceOptions& asked) {
+Distance wasserstein_of_high_power(const SourcePtr& source, const SourcePtr& target,
+                                   const DistanceOptions& asked) {
   DistanceOptions options = asked;
   const Cost ground = options.cost.value_or(Cost::parse("euclidean"));
   auto [x, y] = load_clouds(source, target, ground, options.solver.runtime);
@@ -241,8 +242,10 @@ Distance distance(const SourcePtr& source, const SourcePtr& target, const Distan
   check_same_dimension(*source, *target);
   Distance found;
   with_threads(options.solver.runtime.threads, [&] {
-    const bool is_high_power = options.kind == "wasserstein" && options.root && options.p > kGreatestPlainPower;
-    found = (is_high_power && source->info().rows ? wasserstein_of_high_power : measure_distance)(source, target, options);
+    const bool is_high_power =
+        options.kind == "wasserstein" && options.root && options.p > kGreatestPlainPower;
+    found = (is_high_power && source->info().rows ? wasserstein_of_high_power : measure_distance)(
+        source, target, options);
   });
   return found;
 }

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "apply/extra_passes.h"
+#include "distance/polisher.h"
 #include "distance/self_transport.h"
 
 namespace stot {
@@ -12,13 +14,6 @@ constexpr double kFirstTightening = 0.25;
 constexpr double kValueRounding = 1e-15;
 /// Its square is below the rounding.
 constexpr double kLeastSelfTolerance = 1e-9;
-
-/// Leaves what the earlier solves did not use of the caller's budgets.
-void spend_budgets(Options& options, const Result& spent) {
-  if (options.max_passes) *options.max_passes = std::max(1.0, *options.max_passes - spent.passes);
-  if (options.max_samples) *options.max_samples = std::max<Index>(1, *options.max_samples - spent.samples);
-  if (options.max_seconds) *options.max_seconds = std::max(1e-3, *options.max_seconds - spent.seconds);
-}
 
 CloudGradient debiased_gradient(const Cloud& cloud, const Slopes& cross, const Slopes& self) {
   return cloud_gradient(cloud, cross.gradient - self.gradient, cross.transform - self.transform);
@@ -39,7 +34,7 @@ class Divergence {
 
   StopReason estimate();
   bool needs_refining() const { return share() < kFirstTightening; }
-  /// Until a round of passes gains less than `accuracy` times the divergence.
+  /// Until further passes gain less than `accuracy` times the divergence.
   StopReason refine(double accuracy);
   double value() const;
   Gradients gradients();
@@ -53,18 +48,18 @@ class Divergence {
     return std::max(kLeastSelfTolerance, tolerance_ * std::sqrt(std::abs(difference()) / scale()));
   }
   bool converge_selves(double tolerance);
-  Result solve_cross(double tolerance, std::optional<double> most_passes);
-  void measure_cross();
+  StopReason polish(const Vector& start, double accuracy);
 
   const Cloud& x_;
   const Cloud& y_;
   Problem problem_;
-  Options solver_;
+  const Options& solver_;
   double tolerance_;
   SelfTransport x_to_x_;
   SelfTransport y_to_y_;
   Sweeper forward_;
   double allowed_error_ = 0;
+  Result cross_;  ///< Of the first solve.
   Vector potential_;
   double cross_value_ = 0;
 };
@@ -74,55 +69,48 @@ bool Divergence::converge_selves(double tolerance) {
   return y_to_y_.converge(tolerance, allowed_error_) && first_converged;
 }
 
-Result Divergence::solve_cross(double tolerance, std::optional<double> most_passes) {
-  Options options = solver_;
-  options.tolerance = tolerance;
-  options.initial_potential = potential_;
-  if (most_passes) options.max_passes = std::min(*most_passes, solver_.max_passes.value_or(*most_passes));
-  Result result = solve(problem_, options);
-  solver_.runtime.check_cancelled();
-  spend_budgets(solver_, result);
-  potential_ = result.potential;
-  return result;
-}
-
-void Divergence::measure_cross() {
-  forward_.set_potential(potential_, problem_.epsilon, allowed_error_);
-  cross_value_ = x_.weights.dot(forward_.transform(x_.batch())) + y_.weights.dot(potential_);
-}
-
 StopReason Divergence::estimate() {
-  const Result cross = solve_cross(kFirstTightening * tolerance_, std::nullopt);
-  cross_value_ = cross.value.value_or(std::nan(""));
-  if (!cross.value) return cross.stop_reason;
+  Options first = solver_;
+  first.tolerance = kFirstTightening * tolerance_;
+  cross_ = solve(problem_, first);
+  solver_.runtime.check_cancelled();
+  potential_ = cross_.potential;
+  cross_value_ = cross_.value.value_or(std::nan(""));
+  if (!cross_.value) return cross_.stop_reason;
   allowed_error_ = tolerance_ * std::min(10 * problem_.epsilon, kFirstTightening * std::abs(cross_value_));
-  return converge_selves(tolerance_) ? cross.stop_reason : StopReason::stalled;
+  return converge_selves(tolerance_) ? cross_.stop_reason : StopReason::stalled;
+}
+
+StopReason Divergence::polish(const Vector& start, double accuracy) {
+  constexpr int kMostPasses = 10000;
+  ExtraPasses passes(solver_, cross_, x_.size());
+  Polisher polisher(x_, forward_, problem_.epsilon, start);
+  for (int pass = 0; pass < kMostPasses; ++pass) {
+    passes.charge();
+    potential_ = polisher.potential();
+    cross_value_ = polisher.value();
+    if (polisher.recent_gain() <= accuracy * std::abs(difference()) + kValueRounding * scale() / 10) {
+      return converge_selves(self_tolerance()) ? StopReason::converged : StopReason::stalled;
+    }
+    if (const auto stop = passes.spent()) return *stop;
+    polisher.step();
+  }
+  return StopReason::stalled;
 }
 
 StopReason Divergence::refine(double accuracy) {
-  constexpr double kFirstRoundPasses = 5;
-  // Between such clouds the plan is nearly diagonal, and what the first solve left in its slow modes would
-  // outweigh the divergence for thousands of passes. The target's own potential has nothing there.
   const bool nearly_identical = share() < kFirstTightening * std::max(tolerance_, 1e-3);
   allowed_error_ = 0;
   if (!converge_selves(self_tolerance())) return StopReason::stalled;
-  if (nearly_identical) potential_ = y_to_y_.potential();
-  measure_cross();
-  for (double passes = kFirstRoundPasses;; passes *= 2) {
-    const bool is_last_of_budget = solver_.max_passes && *solver_.max_passes <= passes;
-    const double before = cross_value_;
-    const double tolerance = std::max(kValueRounding, tolerance_ * std::min(share(), kFirstTightening) / 2);
-    const StopReason stop = solve_cross(tolerance, passes).stop_reason;
-    measure_cross();
-    if (!converge_selves(self_tolerance())) return StopReason::stalled;
-    const bool is_certain = stop == StopReason::converged && tolerance <= tolerance_ * share();
-    const bool is_out_of_budget = stop == StopReason::max_seconds || stop == StopReason::max_samples ||
-                                  (stop == StopReason::max_passes && is_last_of_budget);
-    if (is_out_of_budget) return stop;
-    if (is_certain || !(cross_value_ - before > accuracy * std::abs(difference()) + kValueRounding * scale())) {
-      return StopReason::converged;
-    }
+  if (nearly_identical) {
+    // The plan is nearly diagonal, and what the first solve left in its slow modes may outweigh the
+    // divergence. The target's own potential has nothing there, but it misses mass that must travel far.
+    const StopReason stop = polish(y_to_y_.potential(), accuracy);
+    const double first_value = Polisher(x_, forward_, problem_.epsilon, cross_.potential).value();
+    const double allowed = accuracy * std::abs(difference()) + 10 * kValueRounding * scale();
+    if (stop != StopReason::converged || first_value <= cross_value_ + allowed) return stop;
   }
+  return polish(cross_.potential, accuracy);
 }
 
 double Divergence::value() const {
