@@ -73,9 +73,9 @@ void HardReducer<T>::top_k(const Scorer<T>& scorer, const RowGroup<T>& group, co
 
 template <class T>
 void HardReducer<T>::costs(const Scorer<T>& scorer, const RowGroup<T>& group, double* costs) {
-  const TileOf<T*> scratch = tile_scratch();
+  
   for (Index chunk = 0; chunk < scorer.chunks(); ++chunk) {
-    for (Index tile = 0; tile < group.tiles(); ++tile) scorer.costs(group, tile, chunk, scratch, costs);
+    for (Index tile = 0; tile < group.tiles(); ++tile) scorer.costs(group, tile, chunk, costs);
   }
 }
 

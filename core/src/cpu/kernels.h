@@ -61,8 +61,8 @@ struct Kernels {
   Score score_product;  ///< The cost is minus the inner product.
   Score rescore;
 
-  /// Replaces each score s by 2^z, with z = s - shift.
-  Exponentials<T> (*exponentiate)(T* scores, std::int64_t count, T shift);
+  /// Replaces each score s by 2^z, with z = s - shift. Meanwhile it fetches `count` entries of `ahead`.
+  Exponentials<T> (*exponentiate)(T* scores, std::int64_t count, T shift, const T* ahead);
   /// sums[j] += sum_r weights[r] terms[r][j], or the same with squares, over kTileRows rows.
   void (*add_rows)(const T* const* terms, const T* weights, std::int64_t count, T* sums);
   void (*add_squared_rows)(const T* const* terms, const T* weights, std::int64_t count, T* sums);

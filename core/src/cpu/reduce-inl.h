@@ -69,7 +69,7 @@ HWY_INLINE T sum_of_lanes(Vec<T> v) {
 }
 
 template <class T>
-Exponentials<T> exponentiate(T* scores, std::int64_t count, T shift) {
+Exponentials<T> exponentiate(T* scores, std::int64_t count, T shift, const T* ahead) {
   const hn::ScalableTag<T> d;
   const Vec<T> top = hn::Set(d, shift);
   const Vec<T> least = hn::Set(d, kLeastExponent<T>);
@@ -78,6 +78,10 @@ Exponentials<T> exponentiate(T* scores, std::int64_t count, T shift) {
   constexpr int kDegree = kExp2Series<T>.size() - 1;
   // The vectors of a panel go through each step together, which hides the length of the chain.
   for (T* panel = scores; panel < scores + count; panel += kPanelVectors * kLanes<T>) {
+    if (ahead != nullptr) {
+#pragma GCC unroll 4
+      for (std::int64_t j = 0; j < kPanelVectors * kLanes<T>; j += 64 / sizeof(T)) __builtin_prefetch(ahead + (panel - scores) + j, 0, 2);
+    }
     Vec<T> z[kPanelVectors];
     Vec<T> whole[kPanelVectors];
     Vec<T> fraction[kPanelVectors];

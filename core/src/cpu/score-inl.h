@@ -160,9 +160,6 @@ void rescore_tile(const ScoreTile<T>& tile) {
     Vec<T> odd = even;
     for (std::int64_t j = 0; j < count; j += 2 * kLanes<T>) {
       const std::int64_t next = j + kLanes<T>;
-      // The row's next chunk: remembered costs come from main memory.
-      __builtin_prefetch(costs + j + count, 0, 2);
-      __builtin_prefetch(costs + next + count, 0, 2);
       const Vec<T> first = hn::NegMulAdd(slope, hn::Load(d, costs + j), hn::Load(d, bias + j));
       const Vec<T> second = hn::NegMulAdd(slope, hn::Load(d, costs + next), hn::Load(d, bias + next));
       even = hn::Max(even, first);

@@ -10,7 +10,11 @@ namespace {
 template <class T>
 alignas(64) constexpr std::array<T, kMostChunk> kZeroBias{};
 
+// Rows a page apart would compete for the same cache sets.
+constexpr Index kCostStride = kMostChunk + 64;
+
 }  // namespace
+
 
 Index rows_per_group(Index targets, Index bytes_per_target) {
   constexpr Index kCachedBytes = Index{384} << 10;
@@ -63,11 +67,12 @@ void Scorer<T>::pack_targets() {
 
 template <class T>
 void Scorer<T>::choose_blocking() {
-  // A chunk of targets stays in the second-level cache while a group of rows passes over it.
-  constexpr Index kChunkBytes = Index{128} << 10;
+  constexpr Index kBlockBytes = Index{128} << 10;
+  constexpr Index kLeastChunk = 512;
   const Index target_bytes = frame_.dimension() * Index{sizeof(T)};
-  const Index most_chunk =
-      std::clamp(round_up(kChunkBytes / target_bytes, kernels_.panel), kernels_.panel, kMostChunk);
+  block_ = std::clamp(round_up(kBlockBytes / target_bytes, kernels_.panel), kernels_.panel, kMostChunk);
+  // Short chunks make the reducers slow, so in high dimension a chunk is several blocks.
+  const Index most_chunk = block_ >= kLeastChunk ? block_ : kMostChunk;
   chunk_ = round_up(divide_up(padded_, divide_up(padded_, most_chunk)), kernels_.panel);
   group_rows_ = rows_per_group(padded_, target_bytes);
 }
@@ -120,6 +125,7 @@ template <class T>
 void Scorer<T>::load(const Batch& rows, RowGroup<T>& group) const {
   group.batch = rows;
   group.offsets.assign(rows.size, 0);
+ group.costs.reserve(group.tiles() * kTileRows * kCostStride);
   if (score_ == nullptr) return;
   const bool remembering = !row_is_remembered_.empty();
   group.remembered = remembering;
@@ -161,8 +167,7 @@ void Scorer<T>::fetch_given_costs(const Batch& rows, RowRange targets, T* const*
 }
 
 template <class T>
-void Scorer<T>::compute(const RowGroup<T>& group, Index tile, Index chunk_index, ScoreTile<T> request) const {
-  const RowRange targets = chunk(chunk_index);
+void Scorer<T>::compute(const RowGroup<T>& group, Index tile, RowRange targets, ScoreTile<T> request) const {
   const Index live = group.rows_in(tile);
   if (score_ == nullptr) {
     fetch_given_costs(group.batch.slice({tile * kTileRows, live}), targets, request.scores);
@@ -179,13 +184,11 @@ void Scorer<T>::compute(const RowGroup<T>& group, Index tile, Index chunk_index,
   request.dimension = dimension;
   request.parameter = cost_.parameter();
   request.power = cost_.power();
-  // The group's first tiles each fetch a part of the next chunk.
+  // The group's first tiles each fetch a part of the next block.
   const Index bytes_fetched = targets.count / kernels_.panel * dimension * 64;
-  const Index next = chunk_index + 1 < chunks() ? chunk_index + 1 : 0;
-  if (group_rows_ > kTileRows &&
-      (tile + 1) * bytes_fetched <= chunk(next).count * dimension * Index{sizeof(T)}) {
-    request.prefetch =
-        reinterpret_cast<const char*>(panels_.data() + chunk(next).first * dimension) + tile * bytes_fetched;
+  const Index next = (targets.first + targets.count) % padded_;
+  if (group_rows_ > kTileRows && (tile + 1) * bytes_fetched <= std::min(targets.count, padded_ - next) * dimension * Index{sizeof(T)}) {
+    request.prefetch = reinterpret_cast<const char*>(panels_.data() + next * dimension) + tile * bytes_fetched;
   }
   score_(request);
 }
@@ -200,52 +203,51 @@ void Scorer<T>::score(const RowGroup<T>& group, Index tile, Index chunk_index, c
                        .scores = scores.data(),
                        .maxima = maxima.data(),
                        .next_scores = next_scores};
-  if (row_is_remembered_.empty()) return compute(group, tile, chunk_index, request);
-
-  // Kernel costs are stored exactly, so remembering them changes no bit of any result.
-  TileOf<T*> kept = scores;
-  for (Index r = 0; r < group.rows_in(tile); ++r) {
-    kept[r] =
-        remembered_costs_.data() + group.batch.row_number(tile * kTileRows + r) * padded_ + targets.first;
-  }
-  if (!group.remembered) {
-    compute(group, tile, chunk_index,
-            {.count = targets.count,
-             .bias = kZeroBias<T>.data(),
-             .slope = -1,
-             .scores = kept.data(),
-             .maxima = maxima.data(),
-             .next_scores = (tile + 1 < group.tiles() ? kTileRows * padded_
-                                                      : targets.count - tile * kTileRows * padded_)});
-  }
+  if (row_is_remembered_.empty() && chunk_ <= block_) return compute(group, tile, targets, request);
+  // Kernel costs are kept exactly, so the detour changes no bit of any result.
+  TileOf<T*> kept = kept_costs(group, tile, targets);
   std::fill(kept.begin() + group.rows_in(tile), kept.end(), kept[0]);
   request.rows = kept.data();
   kernels_.rescore(request);
 }
 
 template <class T>
-void Scorer<T>::costs(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scratch,
-                      double* costs) const {
-  const RowRange targets = chunk(chunk_index);
-  TileOf<T*> kernel_costs = scratch;
-  TileOf<T> maxima;
-  if (!group.remembered) {
-    compute(group, tile, chunk_index,
-            {.count = targets.count,
-             .bias = kZeroBias<T>.data(),
-             .slope = -1,
-             .scores = scratch.data(),
-             .maxima = maxima.data()});
+TileOf<T*> Scorer<T>::place_of_costs(const RowGroup<T>& group, Index tile, RowRange targets) const {
+  TileOf<T*> places;
+  for (Index r = 0; r < kTileRows; ++r) {
+    const Index i = tile * kTileRows + r;
+    places[r] = row_is_remembered_.empty() || i >= group.batch.size
+                    ? group.costs.data() + i * kCostStride
+                    : remembered_costs_.data() + group.batch.row_number(i) * padded_ + targets.first;
   }
+  return places;
+}
+
+template <class T>
+TileOf<T*> Scorer<T>::kept_costs(const RowGroup<T>& group, Index tile, RowRange targets) const {
+  for (Index done = 0; tile == 0 && !group.remembered && done < targets.count; done += block_) {
+    const RowRange block{targets.first + done, std::min(block_, targets.count - done)};
+    for (Index each = 0; each < group.tiles(); ++each) {
+      TileOf<T*> places = place_of_costs(group, each, targets);
+      for (T*& place : places) place += done;
+      TileOf<T> maxima;
+      compute(group, each, block, {.count = block.count, .bias = kZeroBias<T>.data(), .slope = -1, .scores = places.data(),
+                                   .maxima = maxima.data(), .next_scores = row_is_remembered_.empty() ? 0 : block.count});
+    }
+  }
+  return place_of_costs(group, tile, targets);
+}
+
+template <class T>
+void Scorer<T>::costs(const RowGroup<T>& group, Index tile, Index chunk_index, double* costs) const {
+  const RowRange targets = chunk(chunk_index);
+  const TileOf<T*> kept = kept_costs(group, tile, targets);
   const Index real = std::min(targets.count, target_.size() - targets.first);
   for (Index r = 0; r < group.rows_in(tile); ++r) {
     const Index i = tile * kTileRows + r;
-    if (group.remembered)
-      kernel_costs[r] = remembered_costs_.data() + group.batch.row_number(i) * padded_ + targets.first;
     double* __restrict row = costs + i * target_.size() + targets.first;
     const double* offsets = target_offsets_.data() + targets.first;
-    for (Index j = 0; j < real; ++j)
-      row[j] = group.offsets[i] + offsets[j] + frame_.unit() * kernel_costs[r][j];
+    for (Index j = 0; j < real; ++j) row[j] = group.offsets[i] + offsets[j] + frame_.unit() * kept[r][j];
   }
 }
 

@@ -17,6 +17,7 @@ template <class T>
 struct RowGroup {
   Batch batch;
   Buffer<T> points;
+  Buffer<T> costs;  ///< Of the present chunk, in high dimension.
   std::vector<double> offsets;
   Vector scratch;
   bool remembered = false;
@@ -68,12 +69,17 @@ class Scorer {
 
   void load(const Batch& rows, RowGroup<T>& group) const;
   /// Writes one tile's scores, and each row's largest, for one chunk. A short tile repeats its last row.
+  /// The tiles of a chunk must be asked for in order.
   void score(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scores,
              TileOf<T>& maxima, Index next_scores = 0) const;
   /// The same for the costs of the tile's rows, which go to `costs` with one column per target.
-  void costs(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scratch,
-             double* costs) const;
+  void costs(const RowGroup<T>& group, Index tile, Index chunk_index, double* costs) const;
 
+  /// The remembered costs that the next group will want in place of these, or null.
+  const T* upcoming_costs(const RowGroup<T>& group, Index i, Index first_target) const {
+    const Index row = group.batch.row_number(i) + group.batch.size;
+    return group.remembered && row < std::ssize(row_is_remembered_) ? remembered_costs_.data() + row * padded_ + first_target : nullptr;
+  }
   Index bytes_to_remember(Index rows) const;
   void remember_costs(Index rows);
   bool remembers_all() const {
@@ -86,7 +92,10 @@ class Scorer {
   void pack_targets();
   void choose_blocking();
   /// Writes bias - slope * kernel cost, computed from the points.
-  void compute(const RowGroup<T>& group, Index tile, Index chunk_index, ScoreTile<T> request) const;
+  void compute(const RowGroup<T>& group, Index tile, RowRange targets, ScoreTile<T> request) const;
+  /// Where a tile's kernel costs for a chunk are kept. Those of the whole group are computed with tile 0.
+  TileOf<T*> kept_costs(const RowGroup<T>& group, Index tile, RowRange targets) const;
+  TileOf<T*> place_of_costs(const RowGroup<T>& group, Index tile, RowRange targets) const;
   void fetch_given_costs(const Batch& rows, RowRange targets, T* const* costs) const;
 
   const Measure& target_;
@@ -96,6 +105,7 @@ class Scorer {
   typename Kernels<T>::Score score_ = nullptr;
   Index padded_;
   Index chunk_ = kMostChunk;
+  Index block_ = kMostChunk;  ///< Targets that stay in the second-level cache while a group passes over them.
   Index group_rows_ = kTileRows;
 
   Buffer<T> panels_;

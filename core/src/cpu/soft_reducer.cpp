@@ -107,7 +107,7 @@ void SoftReducer<T>::absorb(Index i, Index chunk, T largest) {
     return;
   }
   chunk_shift = row.shift;
-  const auto [sum, moment] = kernels.exponentiate(scores, count, row.shift);
+  const auto [sum, moment] = kernels.exponentiate(scores, count, row.shift, scorer_->upcoming_costs(*group_, i, first));
   row.sum += sum;
   row.moment += moment;
 }
