@@ -131,9 +131,10 @@ void NewtonIteration::adapt_radii(const Vector& previous_correction) {
 }
 
 void NewtonIteration::plan_stage(const SemiDual& problem, const Measurement& at) {
-  const Annealing::Step step{at.marginal_error,
-                             step_length(sinkhorn_step_ + correction_, base_.wanted / base_.wanted.sum()),
-                             step_length(correction_, base_.wanted / base_.wanted.sum())};
+  // An unbalanced problem may give up on a target, and its shift is no part of the step.
+  const Vector weights = at.wanted / std::max(at.wanted.sum(), std::numeric_limits<double>::min());
+  const Vector local_step = sinkhorn_step_.array() - balancing_shift(at, problem.penalties()) / at.epsilon;
+  const Annealing::Step step{at.marginal_error, step_length(local_step + correction_, weights), is_at_limit(local_step, correction_, weights)};
   const Annealing::Move move = annealing_.observe(step, problem.epsilon(), proposal_);
   comparable_ = move == Annealing::Move::stay;
   if (move == Annealing::Move::rise) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "entropic/annealing.h"
+#include "semi_dual/annealing.h"
 #include "semi_dual/semi_dual.h"
 #include "semi_dual/start.h"
 

@@ -105,7 +105,7 @@ class PreconditionedTable final : public Newton {
         hessian.correction(sum.wanted - sum.mass, Preconditioner::damping(sum.marginal_error))
             .cwiseMax(-Preconditioner::kRadius)
             .cwiseMin(Preconditioner::kRadius);
-    correction_length_ = step_length(correction, problem().weights());
+    far_to_go_ = is_at_limit(sum.log_ratio(), correction, problem().weights());
     const Vector sinkhorn =
         sum.log_ratio().cwiseMin(Preconditioner::kRadius) / (1 + sum.epsilon / problem().penalties().target);
     potential_ += caution_ * rule_.epoch_step / std::ssize(table_) * sum.epsilon * (sinkhorn + correction);
@@ -122,8 +122,8 @@ class PreconditionedTable final : public Newton {
     stage_error_ = same_stage ? std::min(stage_error_, sum.marginal_error) : sum.marginal_error;
     constexpr Index kMostSlowEpochs = 2;
     const bool first_epoch = turn_ == std::ssize(table_);
-    const bool far_to_go = correction_length_ >= Preconditioner::kRadius;
-    if (far_to_go || slow_epochs_ >= kMostSlowEpochs || (worse && (caution_ < 1 || first_epoch))) {
+    
+    if (far_to_go_ || slow_epochs_ >= kMostSlowEpochs || (worse && (caution_ < 1 || first_epoch))) {
       newton().take_over(worse ? epoch_start_ : potential_, worse ? epoch_epsilon_ : epsilon_);
       table_.assign(table_.size(), {});
       phase_ = kNewton;
@@ -170,7 +170,7 @@ class PreconditionedTable final : public Newton {
     archive.field("epoch_epsilon", epoch_epsilon_);
     archive.field("epoch_error", epoch_error_);
     archive.field("stage_error", stage_error_);
-    archive.field("correction_length", correction_length_);
+    archive.field("far_to_go", far_to_go_);
     archive.field("slow_epochs", slow_epochs_);
     archive.field("test_due", test_due_);
     archive.field("test_below", test_below_);
@@ -191,7 +191,7 @@ class PreconditionedTable final : public Newton {
   double epoch_epsilon_ = 0;
   double epoch_error_ = 0;
   double stage_error_ = 0;  ///< The least at the present epsilon.
-  double correction_length_ = 0;
+  bool far_to_go_ = false;
   Index slow_epochs_ = 0;
 
   bool test_due_ = false;

@@ -4,6 +4,7 @@
 // of B rows after N, the rate at which a running mean takes in news. The Hessian is taken at a smoothing
 // near the gap between a row's best targets, where it resembles that of the problem at any smaller epsilon.
 
+#include "semi_dual/annealing.h"
 #include "semi_dual/preconditioner.h"
 #include "semi_dual/start.h"
 #include "stochastic/row_feed.h"
@@ -12,29 +13,58 @@
 namespace stot {
 namespace {
 
-double tune(const char* name, double value) {
-  const char* s = getenv(name);
-  return s ? atof(s) : value;
-}
+Vector clip_step(const Vector& step, double radius) { return step.cwiseMax(-radius).cwiseMin(radius); }
+
+/// A factor on each target's step. Smoothing hides how stiff the border between two close targets is,
+/// which shows as a gradient that swings by more than sampling explains.
+class TargetGains {
+ public:
+  const Vector& update(const Vector& gradient, const Vector& weights, Index rows) {
+    constexpr double kSignificant = 3;
+    constexpr double kDown = 0.6;
+    constexpr double kUp = 1.4;
+    constexpr double kMost = 2;
+    const Vector surprise = gradient.array() / (weights.array() / rows).sqrt();
+    if (gains_.size() == 0) gains_.setOnes(surprise.size());
+    for (Index j = 0; j < last_surprise_.size(); ++j) {
+      const double agreement = surprise[j] * last_surprise_[j];
+      if (std::abs(agreement) > kSignificant) gains_[j] = std::min(kMost, gains_[j] * (agreement < 0 ? kDown : kUp));
+    }
+    last_surprise_ = surprise;
+    return gains_;
+  }
+
+  void exchange(Archive archive) {
+    archive.field("gains", gains_);
+    archive.field("last_surprise", last_surprise_);
+  }
+
+ private:
+  Vector gains_;
+  Vector last_surprise_;
+};
 
 class Asgd final : public SampledMethod {
  public:
   explicit Asgd(Task& task) : SampledMethod(task), feed_(problem()) { problem().reserve_sketches(2); }
 
  private:
+  /// The Hessian is sketched again each time that the rows seen have grown by this factor.
+  static constexpr Index kSketchGrowth = 8;
+
   void begin() override {
     const Start start = find_start(problem());
     potential_ = average_ = start.potential;
     spread_ = start.spread > 0 ? start.spread : std::max(problem().epsilon(), 1.0);
-    smoothing_ = std::max(problem().epsilon(), first_epsilon({.spread = spread_}, 0));
+    smoothing_ = first_epsilon({.spread = spread_}, problem().epsilon());
     constexpr Index kLeastRows = 512;
-    warm_rows_ = std::max(Index(tune("WR", 2) * problem().target().size()), kLeastRows);
+    warm_rows_ = std::max(2 * problem().target().size(), kLeastRows);
     holds_start_ = start.given;
   }
 
   Standing advance(Index most_rows) override {
     if (annealing_) return anneal(std::min(warm_rows_, most_rows));
-    if (seen_ >= next_sketch_) return refresh_hessian(std::min(Index(tune("SR", 2) * warm_rows_), most_rows));
+    if (seen_ >= next_sketch_) return refresh_hessian(std::min(4 * warm_rows_, most_rows));
     return descend(most_rows);
   }
 
@@ -45,90 +75,91 @@ class Asgd final : public SampledMethod {
     return at;
   }
 
-  /// Newton steps on fresh batches, while the smoothing falls until a row has only a few targets.
+  /// The warm start: Newton steps on fresh batches, while the smoothing falls until a row has only a
+  /// few targets.
   Standing anneal(Index rows) {
-    Measurement at = measure_next(potential_, smoothing_, rows, {.sketch = true, .squared_mass = true});
+    const Measurement at = measure_next(potential_, smoothing_, rows, {.sketch = true, .squared_mass = true});
     const Standing standing{.epsilon = smoothing_, .value = at.value, .marginal_error = at.marginal_error};
     // What sampling alone adds to the marginal error.
     const double noise = at.rows == problem().row_count() ? 0 : at.squared_mass.cwiseSqrt().sum();
-    if (at.marginal_error > kLostAbove && !found_ && !holds_start_ &&
-        std::isfinite(kLostRaise * smoothing_)) {
+    const bool far_to_go = !holds_start_ && take_warm_step(at, noise);
+    if (far_to_go && !found_ && std::isfinite(kLostRaise * smoothing_)) {
       smoothing_ *= kLostRaise;
       return standing;
     }
     found_ = true;
-    const Sketch* sketch = at.sketch.get();
-    if (!holds_start_) {
-      const Preconditioner hessian({&sketch, 1}, at.wanted, {}, smoothing_);
-      // A sample's mass is often near zero by chance, which the logarithm would overrate.
-      Measurement steadied{.mass = at.mass + std::min(1.0, tune("ST", 1) * noise * noise) * at.wanted};
-      steadied.wanted = (1 + std::min(1.0, tune("ST", 1) * noise * noise)) * at.wanted;
-      potential_ +=
-          smoothing_ *
-          (steadied.log_ratio() +
-           clip(hessian.correction(at.wanted - at.mass, Preconditioner::damping(at.marginal_error))) *
-               tune("CG", 1));
-      average_ = potential_;
-    }
+
+    constexpr double kSettledBelow = 0.4;
     constexpr Index kMostStageSteps = 12;
-    if (at.marginal_error > tune("AB", 0.4) + noise && ++stage_steps_ < kMostStageSteps && !holds_start_)
-      return standing;
+    if (at.marginal_error > kSettledBelow + noise && ++stage_steps_ < kMostStageSteps && !holds_start_) return standing;
     stage_steps_ = 0;
-    const bool sharp =
-        at.entropy < std::min(tune("EN", 1.2), std::log(static_cast<double>(potential_.size())) / 3);
+    constexpr double kSharpEntropy = 1.2;
     constexpr double kSharpest = 1e-9;
+    const bool sharp = at.entropy <= std::min(kSharpEntropy, std::log(static_cast<double>(potential_.size())) / 3);
     if (smoothing_ > problem().epsilon() && !sharp && smoothing_ > kSharpest * spread_) {
       smoothing_ = halve_epsilon(smoothing_, problem().epsilon());
-      return standing;
+    } else {
+      annealing_ = false;
+      seen_ = rows;
+      adopt_sketch(at, warm_rows_);
     }
-    annealing_ = false;
-    seen_ = rows;
-    sketch_ = std::move(*at.sketch);
-    hessian_.reset();
-    next_sketch_ = tune("NS", 8) * warm_rows_;
     return standing;
   }
 
-  Standing refresh_hessian(Index rows) {
-    Measurement at = measure_next(average_, smoothing_, rows, {.sketch = true});
-    sketch_ = std::move(*at.sketch);
+  /// Returns true if the step cannot reach as far as it should.
+ bool take_warm_step(const Measurement& at, double noise) {
+    // A sample's mass is often near zero by chance, which the logarithm would overrate.
+    const double prior = std::min(1.0, noise * noise);
+    const Measurement steadied{.mass = at.mass + prior * at.wanted, .wanted = (1 + prior) * at.wanted};
+    const Sketch* sketch = at.sketch.get();
+    const Vector correction = Preconditioner({&sketch, 1}, at.wanted, {}, smoothing_)
+                                  .correction(at.wanted - at.mass, Preconditioner::damping(at.marginal_error));
+    potential_ += smoothing_ * (steadied.log_ratio() + clip_step(correction, Preconditioner::kRadius));
+ average_ = potential_;
+ return at.marginal_error > kLostAbove || is_at_limit(at.log_ratio(), correction, at.wanted);
+  }
+
+  void adopt_sketch(const Measurement& at, Index rows_seen) {
+    constexpr double kFinest = 0.01;
+// At epsilon 0, only this shows whether float32 resolves the gaps between a row's best targets.
+    if (at.noise > std::max(problem().task().tolerance, kFinest) / 10) problem().raise_precision();
     hessian_.reset();
-    next_sketch_ = tune("NG", 8) * seen_;
+    sketch_ = std::move(*at.sketch);
+    next_sketch_ = kSketchGrowth * rows_seen;
+  }
+
+  Standing refresh_hessian(Index rows) {
+    adopt_sketch(measure_next(average_, smoothing_, rows, {.sketch = true}), seen_);
     return {.epsilon = problem().epsilon()};
   }
 
   Standing descend(Index most_rows) {
-    const double kGain = tune("GAIN", 3);
-    const Index kBatchesPerDoubling = tune("BPD", 8);
-    const Index whole = problem().row_count().value_or(most_rows);
-    const Index rows = std::min({divide_up(seen_, kBatchesPerDoubling), whole, most_rows});
+    constexpr Index kBatchesSeen = 8;
+    const Index rows = std::min({divide_up(seen_, kBatchesSeen), problem().row_count().value_or(most_rows), most_rows});
     const Measurement at = measure_next(potential_, problem().epsilon(), rows, {.squared_mass = true});
-    const bool exact = at.rows == problem().row_count();
+    seen_ += rows;
     if (!hessian_) {
       const Sketch* sketch = &sketch_;
       hessian_.emplace(std::span(&sketch, 1), at.wanted, Penalties{}, smoothing_);
     }
-    seen_ += rows;
-    const double share = static_cast<double>(rows) / seen_;
-    // A whole pass has no noise to average away, but at epsilon 0 its mass jumps.
-    const double gain = exact && problem().epsilon() > 0 ? std::max(0.5, kGain * share) : kGain * share;
-    const Vector gradient = at.wanted - at.mass;
-    const double error = std::sqrt(static_cast<double>(potential_.size()) / seen_);
-    potential_ +=
-        smoothing_ *
-        clip(gain * (gradient.cwiseQuotient(at.wanted) +
-                     hessian_->correction(gradient, tune("DM", 1) * Preconditioner::damping(error))),
-             tune("CL", 2));
-    // Weights that grow with N forget the start at no great price in variance.
-    average_ +=
-        std::min(1.0, exact && problem().epsilon() > 0 ? 1 : tune("AV", 2) * share) * (potential_ - average_);
-    const double estimate =
-        exact ? at.marginal_error : std::sqrt(std::max(estimate_chi_square(at), error * error));
-    return {.epsilon = problem().epsilon(), .value = at.value, .marginal_error = estimate};
-  }
 
-  static Vector clip(const Vector& step, double radius = Preconditioner::kRadius) {
-    return step.cwiseMax(-radius).cwiseMin(radius);
+    // A gain above one makes up for a Hessian that is too large, and the average for one too small.
+    constexpr double kGain = 2.5;
+    constexpr double kLongestStep = 2;
+    const double share = static_cast<double>(rows) / seen_;
+    const bool whole = at.rows == problem().row_count();
+    // A whole pass has no noise to average away, unless its mass jumps, as it does at epsilon 0.
+    const bool noiseless = whole && problem().epsilon() > 0;
+    const double floor = std::sqrt(static_cast<double>(potential_.size()) / seen_);
+    const Vector gradient = at.wanted - at.mass;
+    const Vector& gains = gains_.update(gradient, at.wanted, rows);
+    const Vector step = gradient.cwiseProduct(gains).cwiseQuotient(at.wanted) +
+                        hessian_->correction(gradient.cwiseProduct(gains.cwiseMin(1)), Preconditioner::damping(3 * floor));
+    potential_ += smoothing_ * clip_step((noiseless ? 0.5 : kGain * share) * step, kLongestStep);
+    // Weights that grow with N forget the start at no great price in variance.
+    average_ += (noiseless ? 1 : std::min(1.0, 2 * share)) * (potential_ - average_);
+    const double estimate = whole ? at.marginal_error : std::sqrt(std::max(estimate_chi_square(at), floor * floor));
+    return {.epsilon = problem().epsilon(), .value = at.value, .marginal_error = estimate};
   }
 
   /// Anneals again, on batches large enough to see what the first ones missed.
@@ -140,8 +171,9 @@ class Asgd final : public SampledMethod {
     potential_ = average_;
     smoothing_ = std::max(smoothing_, recoveries_ * spread_);
     annealing_ = true;
-    holds_start_ = false;
-    seen_ = 0;
+    holds_start_ = found_ = false;
+ gains_ = {};
+ seen_ = 0;
     return true;
   }
 
@@ -163,6 +195,7 @@ class Asgd final : public SampledMethod {
     archive.field("seen", seen_);
     archive.field("next_sketch", next_sketch_);
     archive.field("sketch", sketch_);
+ gains_.exchange(archive.part("gains"));
   }
 
   RowFeed feed_;
@@ -182,6 +215,7 @@ class Asgd final : public SampledMethod {
   Index seen_ = 0;
   Index next_sketch_ = 0;
   Sketch sketch_;
+ TargetGains gains_;
   std::optional<Preconditioner> hessian_;
 };
 

@@ -15,7 +15,7 @@ class Annealing {
   struct Step {
     double marginal_error;
     double length;      ///< Its largest entry in units of epsilon, among the targets that matter.
-    double correction;  ///< The same for the preconditioner's part of it.
+    bool at_limit;  ///< See is_at_limit().
   };
   enum class Move { stay, rise, fall };
 
@@ -45,5 +45,8 @@ class Annealing {
 
 /// The largest entry of a step, among the targets whose weight is not negligible.
 double step_length(const Vector& step, const Vector& weights);
+
+/// True if some target has further to go than either part of a step can say.
+bool is_at_limit(const Vector& sinkhorn_step, const Vector& correction, const Vector& weights);
 
 }  // namespace stot

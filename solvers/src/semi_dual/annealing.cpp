@@ -1,4 +1,4 @@
-#include "entropic/annealing.h"
+#include "semi_dual/annealing.h"
 
 #include "semi_dual/start.h"
 
@@ -9,15 +9,21 @@ double step_length(const Vector& step, const Vector& weights) {
   return (weights.array() >= kNegligible / weights.size()).select(step.array().abs(), 0).maxCoeff();
 }
 
+bool is_at_limit(const Vector& sinkhorn_step, const Vector& correction, const Vector& weights) {
+  constexpr double kNearUnderflow = 25;
+  constexpr double kNearRadius = 6;
+  return step_length(sinkhorn_step, weights) >= kNearUnderflow || step_length(correction, weights) >= kNearRadius;
+}
+
 Annealing::Move Annealing::observe(const Step& step, double final_epsilon, Vector& potential) {
-  constexpr double kAtLimit = 6;
+  
   constexpr double kShort = 4;
   constexpr double kVeryShort = 1;
   constexpr Index kMostSteps = 40;
   constexpr double kRise = 4;
   constexpr double kHighest = 1e290;
   ++steps_;
-  steps_at_limit_ = step.correction >= kAtLimit ? steps_at_limit_ + 1 : 0;
+  steps_at_limit_ = step.at_limit ? steps_at_limit_ + 1 : 0;
   const bool lost = patience_ == 1 && step.marginal_error > kLostAbove;
   if ((lost || steps_at_limit_ >= patience_) && epsilon_ < kHighest) {
     rise(lost ? kLostRaise : kRise);

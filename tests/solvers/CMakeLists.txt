@@ -1,0 +1,1 @@
+stot_add_tests(solvers stot::solvers)
