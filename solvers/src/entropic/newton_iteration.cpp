@@ -112,7 +112,8 @@ void NewtonIteration::plan_step(const SemiDual& problem, const Measurement& at) 
   const Vector previous = reach_ * correction_;
   correction_ = hessian.correction(shifted.wanted - shifted.mass, damping);
   adapt_radii(previous);
-  correction_ = correction_.cwiseMax(-radii_).cwiseMin(radii_);
+  // One limit for all: different ones would tear apart a cluster that has to move as a whole.
+  correction_ = correction_.cwiseMax(-Preconditioner::kRadius).cwiseMin(Preconditioner::kRadius);
   sinkhorn_step_ = shifted.log_ratio().array() / (1 + at.epsilon / penalties.target) + shift / at.epsilon;
   reach_ = 1;
 }
@@ -123,7 +124,7 @@ void NewtonIteration::adapt_radii(const Vector& previous_correction) {
   for (Index j = 0; j < previous_correction.size(); ++j) {
     const double ratio = correction_[j] / previous_correction[j];
     if (ratio > kGoesOn && std::abs(correction_[j]) > radii_[j] / 4 && reach_ == 1) {
-      radii_[j] *= 2;
+      radii_[j] = std::min(2 * radii_[j], Preconditioner::kRadius);
     } else if (ratio < kTurnsBack && comparable_) {
       radii_[j] = std::max(1.0, std::min(radii_[j] / 2, 2 * std::abs(previous_correction[j])));
     }
@@ -134,7 +135,8 @@ void NewtonIteration::plan_stage(const SemiDual& problem, const Measurement& at)
   // An unbalanced problem may give up on a target, and its shift is no part of the step.
   const Vector weights = at.wanted / std::max(at.wanted.sum(), std::numeric_limits<double>::min());
   const Vector local_step = sinkhorn_step_.array() - balancing_shift(at, problem.penalties()) / at.epsilon;
-  const Annealing::Step step{at.marginal_error, step_length(local_step + correction_, weights), is_at_limit(local_step, correction_, weights)};
+  const Annealing::Step step{at.marginal_error, step_length(local_step + correction_, weights),
+                             is_at_limit(local_step, correction_, weights)};
   const Annealing::Move move = annealing_.observe(step, problem.epsilon(), proposal_);
   comparable_ = move == Annealing::Move::stay;
   if (move == Annealing::Move::rise) {

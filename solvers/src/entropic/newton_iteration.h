@@ -6,9 +6,9 @@
 
 namespace stot {
 
-/// Damped Newton steps on sketched Hessians, with annealing and a trust radius per target. It proposes a
-/// potential, is shown the measurement there, and proposes the next. While the source is far larger than the
-/// target, it starts on samples of the rows.
+/// Damped Newton steps on sketched Hessians, with annealing, and more damping for targets that swing. It
+/// proposes a potential, is shown the measurement there, and proposes the next. While the source is far
+/// larger than the target, it starts on samples of the rows.
 class NewtonIteration {
  public:
   /// Call once the sketches' memory is reserved.

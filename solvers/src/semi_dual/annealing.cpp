@@ -12,11 +12,11 @@ double step_length(const Vector& step, const Vector& weights) {
 bool is_at_limit(const Vector& sinkhorn_step, const Vector& correction, const Vector& weights) {
   constexpr double kNearUnderflow = 25;
   constexpr double kNearRadius = 6;
-  return step_length(sinkhorn_step, weights) >= kNearUnderflow || step_length(correction, weights) >= kNearRadius;
+  return step_length(sinkhorn_step, weights) >= kNearUnderflow ||
+         step_length(correction, weights) >= kNearRadius;
 }
 
 Annealing::Move Annealing::observe(const Step& step, double final_epsilon, Vector& potential) {
-  
   constexpr double kShort = 4;
   constexpr double kVeryShort = 1;
   constexpr Index kMostSteps = 40;
@@ -29,8 +29,8 @@ Annealing::Move Annealing::observe(const Step& step, double final_epsilon, Vecto
     rise(lost ? kLostRaise : kRise);
     return Move::rise;
   }
-  constexpr Index kLaterPatience = 8;
-  const bool settled = step.marginal_error < kAnnealBelow && step.length < kShort;
+  constexpr Index kLaterPatience = 6;
+  const bool settled = step.marginal_error < kAnnealBelow / care_ && step.length < kShort;
   if (settled) patience_ = std::max(patience_, kLaterPatience);
   if (epsilon_ == final_epsilon || (!settled && steps_ < kMostSteps)) return Move::stay;
   patience_ = std::max(patience_, kLaterPatience);
@@ -39,8 +39,11 @@ Annealing::Move Annealing::observe(const Step& step, double final_epsilon, Vecto
 }
 
 void Annealing::rise(double factor) {
-  // Growing patience ends any cycle of rises and falls.
-  *this = Annealing(factor * epsilon_, patience_ > 1 ? 2 * patience_ : 1);
+  constexpr double kCareGrowth = 30;
+  constexpr double kMostCare = 1e4;
+  const double care = patience_ > 1 ? care_ * kCareGrowth : care_;
+  *this = Annealing(factor * epsilon_, 1);
+  care_ = std::min(care, kMostCare);
 }
 
 void Annealing::fall(bool easy, double final_epsilon, Vector& potential) {
@@ -64,6 +67,7 @@ void Annealing::exchange(Archive archive) {
   archive.field("steps", steps_);
   archive.field("steps_at_limit", steps_at_limit_);
   archive.field("fall", fall_);
+  archive.field("care", care_);
   archive.field("earlier_epsilon", earlier_epsilon_);
   archive.field("earlier_potential", earlier_potential_);
 }

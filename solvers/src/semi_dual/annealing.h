@@ -14,7 +14,7 @@ class Annealing {
   /// What a step from a measurement at the present epsilon says.
   struct Step {
     double marginal_error;
-    double length;      ///< Its largest entry in units of epsilon, among the targets that matter.
+    double length;  ///< Its largest entry in units of epsilon, among the targets that matter.
     bool at_limit;  ///< See is_at_limit().
   };
   enum class Move { stay, rise, fall };
@@ -39,6 +39,7 @@ class Annealing {
   Index steps_ = 0;
   Index steps_at_limit_ = 0;
   double fall_ = 2;
+  double care_ = 1;  ///< Grows each time that epsilon has to rise again, and tightens the test for a fall.
   double earlier_epsilon_ = 0;  ///< Of the stage before, or 0.
   Vector earlier_potential_;
 };

@@ -22,7 +22,8 @@ class TextbookAsgd final : public SampledMethod {
  private:
   void begin() override {
     const std::optional<double> given = problem().task().options.step;
-    step_ = given ? *given : find_start(problem()).spread;
+    // Without a given step, the noise of the first steps is a fraction of the costs' spread.
+    step_ = given ? *given : find_start(problem()).spread * std::sqrt(problem().pairs(batch_rows_)) / 4;
     potential_ = average_ = textbook_start(problem());
   }
 
