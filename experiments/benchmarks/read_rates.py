@@ -2,8 +2,9 @@
 
     read_rates.py FOLDER [--build build] [--only NAME ...] [--scaling]
 
-Test files are made in FOLDER and kept. Both sides read from the page cache, and the best of three runs counts.
-stot is timed from opening the file to its last float64 batch; a peer reads the file's own type into memory.
+Test files are made in FOLDER and kept. Both sides read from the page cache; the best of five runs counts.
+stot is timed from opening the file to its last batch of float64 rows. A peer is timed twice: reading the
+values as they are stored, and also turning them into float64 rows.
 With --scaling, `stot inspect` reads each file and one of ten times the rows, in --memory 256M.
 """
 
@@ -23,6 +24,7 @@ import hdf5plugin
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
@@ -124,13 +126,21 @@ def sample_file(folder: Path, form: Format, rows: int) -> Path:
     return path
 
 
+def float64_rows(values: Any) -> object:
+    array = np.asarray(values)
+    return np.ascontiguousarray(structured_to_unstructured(array) if array.dtype.names else array, np.float64)
+
+
 def compare(folder: Path, build: Path, form: Format) -> str:
     path = sample_file(folder, form, form.rows)
-    peer = form.rows * form.columns / min(timeit.repeat(lambda: form.read(path), number=1, repeat=3))
-    options = ["--benchmark_format=json", "--benchmark_repetitions=3", "--benchmark_min_time=0.001"]
+    stored, converted = (
+        form.rows * form.columns / 1e6 / min(timeit.repeat(read, number=1, repeat=5))
+        for read in (lambda: form.read(path), lambda: float64_rows(form.read(path)))
+    )
+    options = ["--benchmark_format=json", "--benchmark_repetitions=5", "--benchmark_min_time=0.001"]
     runs = json.loads(subprocess.check_output([build / "reader_benchmark", *options, path]))["benchmarks"]
-    ours = max(run["items_per_second"] for run in runs if run["run_type"] == "iteration")
-    return f"| {form.name} | {ours / 1e6:,.0f} | {form.peer} | {peer / 1e6:,.0f} | {ours / peer:.1f} |"
+    ours = max(run["items_per_second"] for run in runs if run["run_type"] == "iteration") / 1e6
+    return f"| {form.name} | {ours:,.0f} | {form.peer} | {converted:,.0f} | {stored:,.0f} |"
 
 
 def time_and_memory(build: Path, path: Path) -> tuple[float, float]:
@@ -165,7 +175,7 @@ def main() -> None:
     if options.scaling:
         print("| format | seconds | at 10x | MB | at 10x |")
     else:
-        print("| format | stot, million values/s | peer | million values/s | ratio |")
+        print("| million values/s | stot | peer | to float64 rows | as stored |")
     print("|---|---|---|---|---|")
     for form in FORMATS:
         if any(part in form.name for part in options.only):

@@ -40,6 +40,13 @@ def test_anndata(kind):
     assert "not numbers" in refusal("inspect x.h5ad:obs/kind")
 
 
+def test_anndata_frames_keep_their_order():
+    with h5py.File("x.h5ad", "w") as file:
+        file["obsm/f/z"], file["obsm/f/a"], file["obsm/f/_index"] = COUNTS[:, 0], COUNTS[:, 1], ["c"] * 90
+        file["obsm/f"].attrs.update({"encoding-type": "dataframe", "column-order": ["z", "a"]})
+    assert_reads(COUNTS[:, :2], "x.h5ad:obsm/f")
+
+
 def test_anndata_before_dataframes():
     with h5py.File("x.h5ad", "w") as file:
         write_sparse(

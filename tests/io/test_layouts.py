@@ -174,6 +174,13 @@ def test_npy(order, dtype):
     assert_reads(x.T.reshape(180, 40), "x.npy --transpose --sample-axes 2")
 
 
+@pytest.mark.parametrize("width", [5, 19])
+def test_long_columns_of_a_fortran_array(width):
+    x = np.asfortranarray(samples(40001, width))
+    np.save("x.npy", x)
+    assert_reads(x, "x.npy")
+
+
 def test_structured_and_textual_npy():
     table, numbers = records()
     np.save("x.npy", table.astype(np.dtype(RECORD, align=True)))

@@ -31,9 +31,8 @@ class Lister {
       return add_tried(std::move(item), node);
     }
     if (depth > kDeepestListedGroup || !seen_.insert(node.identity()).second) return;
-    if (const std::vector<Node> columns = pandas_columns(node); !columns.empty()) {
-      return add_frame({.name = node.path, .type = "pandas frame"}, node, columns);
-    }
+    if (is_data_frame(node))
+      return add_frame({.name = node.path, .type = "data frame"}, node, frame_columns(node));
     add_members(node, depth);
   }
 

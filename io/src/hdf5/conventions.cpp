@@ -52,6 +52,8 @@ std::string old_categories(const Node& node) {
 }
 
 std::optional<Node> find_member(const Node& node, const std::string& name) {
+  // NetCDF renames a variable that shares its name with a dimension without being its coordinate.
+  if (node.has_member("_nc4_non_coord_" + name)) return node.member("_nc4_non_coord_" + name);
   if (node.has_member(name)) return interpret(node.member(name));
   for (const Node& column : pandas_columns(node)) {
     if (column.path == node.path_to(name)) return column;
@@ -77,13 +79,18 @@ std::string convention_name(const Node& root) {
 std::vector<Node> frame_columns(const Node& frame) {
   std::vector<Node> columns = pandas_columns(frame);
   if (!columns.empty()) return columns;
-  const std::string index = text_attribute(*frame.object, "_index");
-  for (const std::string& name : frame.member_names()) {
-    if (is_internal(name)) continue;
-    columns.push_back(interpret(frame.member(name)));
-    columns.back().is_index = name == index;
+  std::vector<std::string> names = texts_attribute(*frame.object, "column-order");
+  if (names.empty()) names = frame.member_names();
+  for (const std::string& name : names) {
+    const std::optional<Node> column = is_internal(name) ? std::nullopt : find_node(frame, name);
+    if (column) columns.push_back(*column);
   }
   return columns;
+}
+
+bool is_data_frame(const Node& group) {
+  return group.is_group() &&
+         (!texts_attribute(*group.object, "column-order").empty() || !pandas_columns(group).empty());
 }
 
 Node interpret(Node node) {

@@ -12,6 +12,8 @@ std::string convention_name(const Node& root);
 
 /// The columns of a group or record. They are its members unless a convention names them otherwise.
 std::vector<Node> frame_columns(const Node& frame);
+/// True for a group whose columns have an order: a frame of pandas or AnnData.
+bool is_data_frame(const Node& group);
 /// Empty if it is no pandas frame or series.
 std::vector<Node> pandas_columns(const Node& frame);
 

@@ -221,7 +221,7 @@ std::vector<double> number_attribute(hid_t object, const std::string& name) {
   return values;
 }
 
-std::string text_attribute(hid_t object, const std::string& name) {
+std::vector<std::string> texts_attribute(hid_t object, const std::string& name) {
   const Lock lock;
   Index count = 0;
   const Handle attribute = open_attribute(object, name, count);
@@ -231,7 +231,11 @@ std::string text_attribute(hid_t object, const std::string& name) {
   const auto read = [&](hid_t memory_type, void* out) {
     hdf5::check(H5Aread(attribute, memory_type, out), "cannot read the attribute " + name);
   };
-  const std::vector<std::string> texts = read_texts(type, count, read);
+  return read_texts(type, count, read);
+}
+
+std::string text_attribute(hid_t object, const std::string& name) {
+  const std::vector<std::string> texts = texts_attribute(object, name);
   return texts.empty() ? "" : texts.front();
 }
 

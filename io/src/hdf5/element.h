@@ -39,6 +39,7 @@ std::vector<std::string> read_texts(hid_t type, Index count, const std::function
 // Attributes of an object. One that is absent or of another kind is empty.
 bool has_attribute(hid_t object, const std::string& name);
 std::vector<double> number_attribute(hid_t object, const std::string& name);
+std::vector<std::string> texts_attribute(hid_t object, const std::string& name);
 std::string text_attribute(hid_t object, const std::string& name);
 
 }  // namespace stot::reading

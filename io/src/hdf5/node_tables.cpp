@@ -124,7 +124,7 @@ std::vector<Node> default_columns(const Node& frame, const std::vector<std::stri
   if (usable.empty())
     refuse("{}: has no columns of numbers; it holds {}", frame.label(), list_some(frame.member_names()));
   // The members of a plain group have no order, and seldom are all coordinates.
-  if (usable.size() < columns.size() || (frame.is_group() && pandas_columns(frame).empty())) {
+  if (usable.size() < columns.size() || (frame.is_group() && !is_data_frame(frame))) {
     refuse("{}: choose its coordinates with --columns, from {}", frame.label(),
            list_some(column_names(frame, usable)));
   }
@@ -180,6 +180,10 @@ Samples node_samples(const Node& node, const Request& request, const SessionPtr&
   }
   const std::vector<Node> columns = request.columns.empty() ? default_columns(node, request.set_aside)
                                                             : named_columns(node, request.columns);
+  if (columns.size() == 1 && sparse_layout(columns[0])) {
+    samples.table = node_samples(columns[0], {.orientation = orientation}, session).table;
+    return samples;
+  }
   std::vector<Node> leaves;
   for (const Node& column : columns) {
     if (const std::string objection = objection_to_column(column); !objection.empty()) {

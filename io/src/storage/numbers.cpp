@@ -1,6 +1,5 @@
 #include "storage/numbers.h"
 
-#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -42,12 +41,7 @@ void convert_numbers(const std::byte* __restrict in, Index in_stride, double* __
   if (in_stride == sizeof(Number) && out_stride == 1) {
     for (Index i = 0; i < count; ++i) out[i] = load_number<Number, Swapped>(in + i * sizeof(Number));
   } else {
-    // Each store may open a cache line of its own, which the processor does not fetch ahead unasked.
-    constexpr Index kAhead = 24;
-    for (Index i = 0; i < count; ++i) {
-      __builtin_prefetch(out + std::min(i + kAhead, count - 1) * out_stride, 1);
-      out[i * out_stride] = load_number<Number, Swapped>(in + i * in_stride);
-    }
+    for (Index i = 0; i < count; ++i) out[i * out_stride] = load_number<Number, Swapped>(in + i * in_stride);
   }
 }
 

@@ -44,6 +44,30 @@ void copy_loops(const NumberType& type, std::span<const CopyAxis> axes, const st
   }
 }
 
+/// An odd number of cache lines, so that columns fall into different sets of the cache.
+Index padded(Index rows) { return (rows + 15) / 16 * 16 + 8; }
+
+/// Turns padded columns into rows, a cache line at a time.
+void transpose_columns(const double* __restrict columns, Index rows, Index width, double* __restrict out) {
+  constexpr Index kLine = 8;
+  constexpr Index kRowsAtOnce = 64;
+  const Index stride = padded(rows);
+  for (Index first = 0; first < rows; first += kRowsAtOnce) {
+    const Index end = std::min(rows, first + kRowsAtOnce);
+    Index column = 0;
+    for (; column + kLine <= width; column += kLine) {
+      for (Index row = first; row < end; ++row) {
+#pragma GCC unroll 8
+        for (Index k = 0; k < kLine; ++k)
+          out[row * width + column + k] = columns[(column + k) * stride + row];
+      }
+    }
+    for (; column < width; ++column) {
+      for (Index row = first; row < end; ++row) out[row * width + column] = columns[column * stride + row];
+    }
+  }
+}
+
 /// Joins neighbours of one type, so that a record of equal numbers is copied as fast as an array.
 std::vector<Field> merge_fields(std::vector<Field> fields) {
   std::vector<Field> merged;
@@ -76,18 +100,48 @@ class ArrayTable final : public Table {
 
   void read(Index first, Index count, double* out) const override {
     if (width() == 0) return;
-    // Columns that are stored apart are written with a stride, which is fast only within the cache.
+    // A tile stays within the processor's cache, yet takes long runs of columns that are stored apart.
     const Index tile_rows = std::max(2 * rows_per_piece(), std::min<Index>(1024, 32 * rows_per_piece()));
     for (Index done = 0; done < count;) {
-      const Box box = leading_box(first + done, std::min(tile_rows, count - done));
-      double* corner = out + done * width();
-      std::vector<CopyAxis> axes;
-      store_->visit(box, [&](const Block& block) { copy_block(block, box, corner, axes); });
-      done += product(box.count) * (rows() * width() / product(shape_)) / width();
+      done += read_box(leading_box(first + done, std::min(tile_rows, count - done)), out + done * width());
     }
   }
 
  private:
+  /// Returns the number of rows.
+  Index read_box(const Box& box, double* out) const {
+    const Index count = product(box.count) * (rows() * width() / product(shape_)) / width();
+    // Writing one column after another would touch every cache line of the output many times.
+    thread_local std::vector<double> kept;
+    std::vector<double> columns = std::move(kept);
+    Shape strides;
+    bool by_columns = false;
+    std::vector<CopyAxis> axes;
+    store_->visit(box, [&](const Block& block) {
+      if (strides.empty()) {
+        strides = out_strides_;
+        by_columns = lies_by_columns(block);
+        if (by_columns) {
+          strides[row_axis()] = 1;
+          strides[1 - row_axis()] = padded(count);
+          columns.resize(std::max<size_t>(columns.size(), padded(count) * width()));
+        }
+      }
+      copy_block(block, box, strides, by_columns ? columns.data() : out, axes);
+    });
+    if (by_columns) transpose_columns(columns.data(), count, width(), out);
+    kept = std::move(columns);
+    return count;
+  }
+
+  size_t row_axis() const { return orientation_.reversed ? 1 : 0; }
+
+  bool lies_by_columns(const Block& block) const {
+    if (shape_.size() != 2 || orientation_.sample_axes != 1 || width() != shape_[1 - row_axis()])
+      return false;
+    return width() >= 4 && block.box.count[row_axis()] >= 32 && block.box.count[1 - row_axis()] <= 2;
+  }
+
   /// The longest run of at most `count` rows from `first` on that is a box.
   Box leading_box(Index first, Index count) const {
     Box box = whole(shape_);
@@ -104,14 +158,15 @@ class ArrayTable final : public Table {
     return box;
   }
 
-  void copy_block(const Block& block, const Box& box, double* out, std::vector<CopyAxis>& axes) const {
+  void copy_block(const Block& block, const Box& box, const Shape& strides, double* out,
+                  std::vector<CopyAxis>& axes) const {
     for (size_t axis = 0; axis < shape_.size(); ++axis) {
-      out += (block.box.start[axis] - box.start[axis]) * out_strides_[axis];
+      out += (block.box.start[axis] - box.start[axis]) * strides[axis];
     }
     for (const Field& field : fields_) {
       axes.assign(1, {field.count, field.type.size, 1});
       for (size_t axis = 0; axis < shape_.size(); ++axis) {
-        axes.push_back({block.box.count[axis], block.strides[axis], out_strides_[axis]});
+        axes.push_back({block.box.count[axis], block.strides[axis], strides[axis]});
       }
       simplify_loops(axes);
       copy_loops(field.type, axes, block.data + field.offset, out);

@@ -1,7 +1,6 @@
 #include "tables/sparse.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "storage/refuse.h"
 
@@ -53,75 +52,80 @@ class SparseLines final : public Table {
   SparseMatrix matrix_;
 };
 
-/// The entries in buckets of adjacent rows. Within a bucket they have no order, so two passes make them.
+/// The entries in buckets of adjacent rows. A bucket is a chain of blocks in the scratch file, and needs no
+/// order within, so one pass makes them all.
 class RegroupedSparse final : public Table {
  public:
   RegroupedSparse(TableInfo info, const SparseMatrix& matrix, const SessionPtr& session)
       : Table(std::move(info)),
         scratch_(session->scratch),
-        bucket_rows_(std::max(rows() / kMostBuckets + 1, rows_per_piece())),
-        starts_(rows() / bucket_rows_ + 2) {
+        bucket_rows_(std::max(rows() / kMostBuckets + 1, 4 * rows_per_piece())),
+        last_blocks_(rows() / bucket_rows_ + 1) {
     info_.converted = true;
-    if (session->purpose == Session::Purpose::shapes) return;
-    for_all_entries(matrix, session->runtime,
-                    [&](Index, Index row, double) { starts_[row / bucket_rows_ + 1] += sizeof(Item); });
-    starts_[0] = scratch_->reserve(std::accumulate(starts_.begin(), starts_.end(), Index{0}));
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    distribute(matrix, session->runtime);
+    if (session->purpose == Session::Purpose::reading) distribute(matrix, session->runtime);
   }
 
   void read(Index first, Index count, double* out) const override {
     std::fill_n(out, count * width(), 0.0);
-    const Index end = starts_[(first + count - 1) / bucket_rows_ + 1];
-    std::vector<Item> items;
-    for (Index offset = starts_[first / bucket_rows_]; offset < end; offset += items.size() * sizeof(Item)) {
-      items.resize(std::min<Index>(kEntriesPerPiece, (end - offset) / sizeof(Item)));
-      scratch_->read(offset, items.size() * sizeof(Item), items.data());
-      for (const Item& item : items) {
-        const Index position = item.position - first * width();
-        if (position >= 0 && position < count * width()) out[position] += item.value;
+    std::vector<Entry> entries;
+    for (Index bucket = first / bucket_rows_; bucket * bucket_rows_ < first + count; ++bucket) {
+      for (Link block = last_blocks_[bucket]; block.entries > 0;) {
+        entries.resize(block.entries + 1);
+        scratch_->read(block.offset, entries.size() * sizeof(Entry), entries.data());
+        block = std::bit_cast<Link>(entries.back());
+        entries.pop_back();
+        for (const Entry& entry : entries) {
+          const Index position = entry.position - first * width();
+          if (position >= 0 && position < count * width()) out[position] += entry.value;
+        }
       }
     }
   }
 
  private:
   static constexpr Index kMostBuckets = 4096;
-  static constexpr size_t kItemsPerWrite = 256;
+  static constexpr size_t kPendingEntries = 1 << 20;
 
-  struct Item {
+  struct Entry {
     Index position;  ///< In the dense table.
     double value;
   };
 
-  template <typename Use>
-  static void for_all_entries(const SparseMatrix& matrix, const Runtime& runtime, const Use& use) {
+  /// Follows a block's entries, and leads to the block before.
+  struct Link {
+    Index offset = 0;
+    Index entries = 0;
+  };
+
+  void distribute(const SparseMatrix& matrix, const Runtime& runtime) {
+    std::vector<std::vector<Entry>> pending(last_blocks_.size());
+    const size_t block_size = std::min<size_t>(kPendingEntries / pending.size(), 1024);
+    const auto flush = [&](size_t bucket) {
+      std::vector<Entry>& entries = pending[bucket];
+      entries.push_back(std::bit_cast<Entry>(last_blocks_[bucket]));
+      last_blocks_[bucket] = {scratch_->append(entries.size() * sizeof(Entry), entries.data()),
+                              std::ssize(entries) - 1};
+      entries.clear();
+    };
+    for (std::vector<Entry>& entries : pending) entries.reserve(block_size + 1);
     const Index step = std::clamp<Index>((Index{1} << 24) / (matrix.line_length + 1), 1, kEntriesPerPiece);
     for (Index first = 0; first < matrix.lines; first += step) {
       runtime.check_cancelled();
-      for_each_entry(matrix, first, std::min(step, matrix.lines - first), use);
+      for_each_entry(matrix, first, std::min(step, matrix.lines - first),
+                     [&](Index column, Index row, double value) {
+                       const size_t bucket = row / bucket_rows_;
+                       pending[bucket].push_back({row * width() + column, value});
+                       if (pending[bucket].size() == block_size) flush(bucket);
+                     });
     }
-  }
-
-  void distribute(const SparseMatrix& matrix, const Runtime& runtime) {
-    std::vector<Index> ends = starts_;
-    std::vector<std::vector<Item>> pending(starts_.size() - 1);
-    const auto flush = [&](size_t bucket) {
-      const Index bytes = pending[bucket].size() * sizeof(Item);
-      scratch_->write(ends[bucket], bytes, pending[bucket].data());
-      ends[bucket] += bytes;
-      pending[bucket].clear();
-    };
-    for_all_entries(matrix, runtime, [&](Index column, Index row, double value) {
-      const size_t bucket = row / bucket_rows_;
-      pending[bucket].push_back({row * width() + column, value});
-      if (pending[bucket].size() == kItemsPerWrite) flush(bucket);
-    });
-    for (size_t bucket = 0; bucket < pending.size(); ++bucket) flush(bucket);
+    for (size_t bucket = 0; bucket < pending.size(); ++bucket) {
+      if (!pending[bucket].empty()) flush(bucket);
+    }
   }
 
   std::shared_ptr<Scratch> scratch_;
   Index bucket_rows_;
-  std::vector<Index> starts_;  ///< Of the buckets in the scratch file.
+  std::vector<Link> last_blocks_;
 };
 
 }  // namespace

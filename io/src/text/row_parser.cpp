@@ -11,6 +11,10 @@ namespace {
 
 constexpr Index kTasksPerBlock = 32;
 
+std::string_view trim_line_end(std::string_view text) {
+  return text.substr(0, text.size() - (text.ends_with('\r') ? 1 : 0));
+}
+
 class RowParser {
  public:
   RowParser(const InputFile& file, const TextLayout& layout, const std::vector<Index>& columns,
@@ -23,13 +27,25 @@ class RowParser {
     for (size_t column = 0; column < width_; ++column) {
       if (layout.columns[column].is_blank) blank_columns_.push_back(column);
     }
+    only_numbers_ = dictionary == nullptr && blank_columns_.empty() &&
+                    layout.delimiter != layout.decimal_point && 2 * columns.size() >= width_ &&
+                    std::all_of(layout.columns.begin(), layout.columns.end(),
+                                [](const TextColumn& column) { return column.text_line == 0; });
   }
 
   void parse(std::span<const Record> records, std::vector<double>& values) const {
     std::vector<std::string_view> cells;
+    std::vector<double> numbers(only_numbers_ ? width_ : 0);
     for (const Record& record : records) {
-      if (record.line < layout_.first_line || !split_row(record, cells)) continue;
-      for (const Index column : columns_) values.push_back(value_of(cells[column], record.line, column));
+      if (record.line < layout_.first_line) continue;
+      if (only_numbers_ &&
+          parse_numbers(trim_line_end(record.text), layout_.delimiter, layout_.decimal_point, numbers)) {
+        for (const Index column : columns_) values.push_back(numbers[column]);
+      } else if (split_row(record, cells)) {
+        for (const Index column : columns_) values.push_back(value_of(cells[column], record.line, column));
+      } else {
+        continue;
+      }
       values.push_back(static_cast<double>(record.line));
     }
   }
@@ -95,6 +111,7 @@ class RowParser {
   Dictionary* dictionary_;
   size_t width_;
   std::vector<size_t> blank_columns_;
+  bool only_numbers_ = false;  ///< Rows are expected to be plain numbers, of which most are wanted.
 };
 
 struct ParsedPart {

@@ -54,6 +54,20 @@ std::optional<double> parse_number(std::string_view text, char decimal_point) {
   return value;
 }
 
+[[gnu::flatten]] bool parse_numbers(std::string_view text, char delimiter, char decimal_point,
+                                    std::span<double> numbers) {
+  const fast_float::parse_options options(fast_float::chars_format::general, decimal_point);
+  const char* at = text.data();
+  const char* end = at + text.size();
+  for (double& number : numbers) {
+    if (&number != numbers.data() && (at == end || *at++ != delimiter)) return false;
+    const auto result = fast_float::from_chars_advanced(at, end, number, options);
+    if (result.ec != std::errc()) return false;
+    at = result.ptr;
+  }
+  return at == end;
+}
+
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   const std::optional<double> number = parse_number(text);
   if (!number || *number != std::floor(*number) || std::abs(*number) > 0x1p53) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,8 @@ std::string utf8(unsigned code_point);
 
 /// The whole text as a number, in any locale.
 std::optional<double> parse_number(std::string_view text, char decimal_point = '.');
+/// True if the text is exactly that many numbers between single delimiters. Faster than splitting it first.
+bool parse_numbers(std::string_view text, char delimiter, char decimal_point, std::span<double> numbers);
 /// Takes "1e6" too.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 /// The shortest text that reads back as the number, which was a float32 if `single`.
