@@ -55,6 +55,8 @@ def test_overrides_presets_and_sizes_are_checked():
     assert "has quick" in refusal("run study.toml --preset fast")
     assert "more than 100000 runs" in refusal("run study.toml --set repeats=1e12")
     assert "nest at most" in refusal("run study.toml --set " + "a." * 5000 + "a=1")
+    Path("deep.toml").write_text("a." * 400_000 + "a = 1")
+    assert "nest at most" in refusal("run deep.toml")
     assert "missing.toml" in refusal("run missing.toml")
     assert "resolved.toml" in refusal("plot .")
 
@@ -77,6 +79,12 @@ def test_overrides_beat_presets_and_narrow_sweeps():
     text += "presets.more = {max-passes = 2, tol = 0.5}"
     (job,) = jobs(text, "--preset more --set max_passes=3 --set epsilon=7 --set methods.1.method=saga").values()
     assert {"max-passes=3", "tol=0.5", "epsilon=7", "method=saga"} <= set(job.split())
+
+
+def test_a_file_in_place_of_a_generator_is_read_whole_unless_asked():
+    text = "data = {generate = 'uniform', rows = 9}"
+    assert "source-rows=:" in jobs(text, "--set source.file=x.h5")["r1"].split()
+    assert "source-rows=0:5" in jobs(text, "--set source.rows=5 --set source.file=x.h5")["r1"].split()
 
 
 def test_a_reference_is_shared_unless_the_problem_differs():

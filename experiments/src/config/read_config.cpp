@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::uintmax_t kLargestConfigBytes = std::uintmax_t{1} << 20;
 constexpr Index kMostKeyParts = 16;
+constexpr Index kMostDotsInARow = 500;
 
 std::string origin_of(const toml::source_region& source) {
   if (source.path == nullptr) return "the config";
@@ -81,8 +82,16 @@ toml::table parse_config_file(const std::filesystem::path& path) {
   if (error) throw InputError(fmt::format("{}: {}", path.string(), error.message()));
   if (bytes > kLargestConfigBytes)
     throw InputError(fmt::format("{}: a config is at most 1 MB", path.string()));
+  const std::string text = read_text_file(path);
+  // The parser limits the nesting of values, but not the parts of a key.
+  Index dots = 0;
+  for (const char letter : text) {
+    dots = letter == '\n' || letter == ',' ? 0 : dots + (letter == '.' ? 1 : 0);
+    if (dots > kMostDotsInARow)
+      throw InputError(fmt::format("{}: keys nest at most {} deep", path.string(), kMostKeyParts));
+  }
   try {
-    toml::table root = toml::parse_file(path.string());
+    toml::table root = toml::parse(text, path.string());
     normalise_keys(root, 0);
     return root;
   } catch (const toml::parse_error& fault) {
@@ -119,6 +128,19 @@ bool takes_a_path(std::string_view key) {
          });
 }
 
+/// The number of rows that a config would have generated is no reason to cut short a file given in their
+/// place.
+void take_whole_file(toml::table& root, const std::string& input) {
+  const auto key = [&](const char* name) {
+    return root[input][name] ? root[input][name] : root["data"][name];
+  };
+  if (key("generate") && key("rows").is_number() &&
+      !origin_of(key("rows").node()->source()).starts_with("--set ")) {
+    toml::value<std::string> all(":");
+    put_node(root, input + ".rows", all, 0);
+  }
+}
+
 void apply_override(toml::table& root, const std::string& assignment) {
   const std::size_t equals = assignment.find('=');
   const std::string origin = "--set " + assignment;
@@ -136,6 +158,7 @@ void apply_override(toml::table& root, const std::string& assignment) {
   if (auto* spec = holder.get_as<std::string>("value"); spec != nullptr && takes_a_path(key)) {
     *spec = anchor_if_present(spec->get(), std::filesystem::current_path());
   }
+  if (key.ends_with(".file")) take_whole_file(root, key.substr(0, key.rfind('.')));
   // Setting a swept key narrows the sweep to that value.
   const bool swept = root.at_path("sweep." + key).is_array();
   if (swept && !holder["value"].is_array()) {

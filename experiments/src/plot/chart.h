@@ -52,6 +52,7 @@ struct Tile {
   double value = 0;            ///< Coloured by the chart's colour axis, unless it has a style. NaN: blank.
   std::optional<Index> style;  ///< Its place in the legend.
   std::string text;
+  std::string remark;  ///< A second line.
 };
 
 /// Pixels whose centres span the two intervals evenly. Row 0 is the lowest.

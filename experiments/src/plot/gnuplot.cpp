@@ -9,9 +9,8 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <fstream>
-#include <sstream>
 
+#include "runner/table.h"
 #include "stot/core/error.h"
 #include "stot/io/output_file.h"
 
@@ -66,12 +65,6 @@ void render_chart(const Chart& chart, const std::filesystem::path& folder, const
         fmt::format("gnuplot failed on {}.gp: {}", name, read_text_file(log.temporary_path())));
   svg.commit();
   png.commit();
-}
-
-std::string read_text_file(const std::filesystem::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
 }
 
 }  // namespace stot

@@ -17,6 +17,4 @@ class GnuplotMissing : public std::runtime_error {
 /// Writes `name`.gp, and has gnuplot make `name`.svg and `name`.png from it.
 void render_chart(const Chart& chart, const std::filesystem::path& folder, const std::string& name);
 
-std::string read_text_file(const std::filesystem::path& path);
-
 }  // namespace stot

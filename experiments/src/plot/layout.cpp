@@ -102,6 +102,14 @@ void thin_ticks(Scale& scale, double room) {
   }
 }
 
+double category_width(const Chart& chart) {
+  double width = 30;
+  for (const Panel& panel : chart.panels) {
+    for (const Tile& tile : panel.tiles) width = std::max(width, 0.85 * text_width(tile.text) + 10);
+  }
+  return width;
+}
+
 Box panel_size(const Chart& chart, const PanelLayout& first, Index columns) {
   Box size{.width = columns == 1 ? 470.0 : columns == 2 ? 330.0 : 250.0};
   size.height = size.width * (columns == 1 ? 0.64 : 0.8);
@@ -111,7 +119,7 @@ Box panel_size(const Chart& chart, const PanelLayout& first, Index columns) {
     size.height = size.width * std::clamp(shape, 0.25, 2.0);
   }
   const bool tiled = !chart.panels.front().tiles.empty();
-  size.width = std::max(size.width, (tiled ? 58.0 : 30.0) * static_cast<double>(chart.x.categories.size()));
+  size.width = std::max(size.width, category_width(chart) * static_cast<double>(chart.x.categories.size()));
   if (tiled) size.height = std::max(110.0, 40.0 * static_cast<double>(chart.y.categories.size()));
   return size;
 }

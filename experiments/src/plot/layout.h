@@ -70,6 +70,9 @@ double text_width(std::string_view text);
 /// Breaks at spaces, or inside a word that is too long. Control characters become spaces.
 Words wrap_text(std::string_view text, double width);
 
+/// One line that is short enough for a tick or a tile.
+std::string shortened(std::string_view text);
+
 /// Fits a range and round ticks to the values that the axis can show. `tight` leaves no margin.
 Scale make_scale(const ChartAxis& axis, const std::vector<double>& values, bool tight);
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "plot/figures.h"
+#include "plot/layout.h"
 #include "runner/pictures.h"
 
 namespace stot {
@@ -86,9 +87,8 @@ void draw_winners(const FigureData& data, Chart& chart) {
     if (ranking.empty()) return;
     std::ranges::sort(ranking);
     tile.style = ranking[0].second;
-    const std::string lead =
-        ranking.size() > 1 ? short_text(ranking[1].first / ranking[0].first, 2) + "×" : "alone";
-    tile.text = chart.legend[*tile.style] + "\n" + lead;
+    tile.remark = ranking.size() > 1 ? short_text(ranking[1].first / ranking[0].first, 2) + "×" : "alone";
+    tile.text = shortened(chart.legend[*tile.style]);
   });
 }
 

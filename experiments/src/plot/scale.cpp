@@ -67,14 +67,17 @@ double Scale::value(double share) const {
   return log ? range.low * std::pow(range.high / range.low, share) : std::lerp(range.low, range.high, share);
 }
 
+std::string shortened(std::string_view text) {
+  const Words lines = wrap_text(text, kLongestCategoryPixels);
+  return lines.empty() ? " " : lines.front() + (lines.size() > 1 ? "…" : "");
+}
+
 Scale make_scale(const ChartAxis& axis, const std::vector<double>& values, bool tight) {
   Scale scale;
   if (!axis.categories.empty()) {
     scale.range = {-0.5, static_cast<double>(axis.categories.size()) - 0.5};
     for (const std::string& category : axis.categories) {
-      const Words lines = wrap_text(category, kLongestCategoryPixels);
-      const std::string text = lines.empty() ? " " : lines.front() + (lines.size() > 1 ? "…" : "");
-      scale.ticks.push_back({static_cast<double>(scale.ticks.size()), text});
+      scale.ticks.push_back({static_cast<double>(scale.ticks.size()), shortened(category)});
     }
     return scale;
   }

@@ -57,11 +57,11 @@ class ScriptWriter {
         "if (!exists('svg_file')) {{ svg_file = '{0}.svg'; png_file = '{0}.png' }}\n"
         "set encoding utf8\n{3}"
         "do for [png=0:1] {{\nreset\nif (png) {{\n"
-        "set terminal pngcairo size 2*{1},2*{2} font 'DejaVu Sans,{5}' fontscale 1.5 linewidth 2 dashlength "
+        "set terminal pngcairo size 2*{1},2*{2} font 'Sans,{5}' fontscale 1.5 linewidth 2 dashlength "
         "1\n"
-        "set output png_file\nmarker = 2\n}} else {{\n"
-        "set terminal svg size {1},{2} dynamic font 'DejaVu Sans,{5}' background 'white'\n"
-        "set output svg_file\nmarker = 0.75\n}}\n"
+        "set output png_file\nmarker = 2; lift = 0.2; bold = 'Sans Bold'\n}} else {{\n"
+        "set terminal svg size {1},{2} dynamic font 'sans-serif,{5}' background 'white'\n"
+        "set output svg_file\nmarker = 0.75; lift = 0.45; bold = 'sans-serif Bold'\n}}\n"
         "set multiplot\nunset key\nset border lw 0.8 lc rgb '#444444'\nset tics nomirror out scale 0.6,0.3\n"
         "set palette defined {6}\n{4}unset multiplot\nunset output\n}}\n",
         name, layout_.width, layout_.height, data_, body_, kFontPixels, kViridis);
@@ -154,7 +154,7 @@ class ScriptWriter {
     set_axis("x", place.x, !chart_.x.categories.empty());
     set_axis("y", place.y, !chart_.y.categories.empty());
     set_axis("cb", place.colour, false);
-    if (layout_.slanted_ticks) say("set xtics rotate by 45 right");
+    say("set xtics {}", layout_.slanted_ticks ? "rotate by 45 right" : "offset 0,lift");
     if (place.has_colour_bar) {
       say("set colorbox user origin {} size {:.5f},{:.5f}",
           screen(box.left + box.width + 10, box.top + box.height), 12 / layout_.width,
@@ -209,12 +209,10 @@ class ScriptWriter {
         lines +=
             fmt::format("{} {} {}\n", tile.column, tile.row, shaded ? tile.value : style_tint(*tile.style));
       }
-      const std::size_t end = tile.text.find('\n');
-      const bool split = end != std::string::npos;
+      const bool split = !tile.remark.empty();
       const std::string style = fmt::format("center font ',10' tc rgb '{}'", dark ? "white" : "black");
-      label(tile.text.substr(0, end), fmt::format("{},{}", tile.column, tile.row + (split ? 0.16 : 0)),
-            style);
-      if (split) label(tile.text.substr(end + 1), fmt::format("{},{}", tile.column, tile.row - 0.18), style);
+      label(tile.text, fmt::format("{},{}", tile.column, tile.row + (split ? 0.16 : 0)), style);
+      if (split) label(tile.remark, fmt::format("{},{}", tile.column, tile.row - 0.18), style);
     }
     if (lines.empty()) return;
     plots.push_back(fmt::format("{} using 1:2:(0.49):(0.48):3 with boxxyerror fs solid noborder lc {}",
@@ -263,7 +261,7 @@ class ScriptWriter {
     const PanelLayout& place = layout_.panels[index];
     set_frame(place);
     if (index == 0) {
-      centred_text(layout_.title, fmt::format("font 'DejaVu Sans:Bold,{}'", kFontPixels));
+      centred_text(layout_.title, fmt::format("font bold.',{}'", kFontPixels));
       upright_text(layout_.colour_label);
       draw_legend();
     }

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <limits>
 #include <map>
+#include <sstream>
 
 #include "stot/core/error.h"
 #include "stot/io/output_file.h"
@@ -152,8 +153,7 @@ void write_table(const std::filesystem::path& path, const Table& table) {
 }
 
 Table read_table(const std::filesystem::path& path) {
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream) throw InputError(fmt::format("{}: cannot be read", path.string()));
+  std::istringstream stream(read_text_file(path));
   const std::vector<Cell> header = read_table_line(stream);
   Table table;
   while (stream.peek() != EOF) {
@@ -166,6 +166,14 @@ Table read_table(const std::filesystem::path& path) {
     for (std::size_t k = 0; k < cells.size(); ++k) row.set(cell_text(header[k]), std::move(cells[k]));
   }
   return table;
+}
+
+std::string read_text_file(const std::filesystem::path& path) {
+  const std::ifstream stream(path, std::ios::binary);
+  if (!stream) throw InputError(fmt::format("{}: cannot be read", path.string()));
+  std::ostringstream text;
+  text << stream.rdbuf();
+  return text.str();
 }
 
 }  // namespace stot

@@ -57,4 +57,6 @@ void write_table(const std::filesystem::path& path, const Table& table);
 /// Reads what write_table() wrote.
 Table read_table(const std::filesystem::path& path);
 
+std::string read_text_file(const std::filesystem::path& path);
+
 }  // namespace stot
