@@ -21,7 +21,7 @@ function(stot_add_python_tests name)
     cmake_path(GET file STEM stem)
     add_test(NAME ${name}.Slow.${stem} COMMAND ${Python_EXECUTABLE} -m pytest --quiet -rs ${file})
     set_tests_properties(${name}.Slow.${stem} PROPERTIES
-      ENVIRONMENT "STOT=$<TARGET_FILE:stot_cli>;PYTHONPATH=${PROJECT_BINARY_DIR}/python"
+      ENVIRONMENT "STOT=$<TARGET_FILE:stot_cli>;PYTHONPATH=${PROJECT_BINARY_DIR}/python;PYTHONDONTWRITEBYTECODE="
       SKIP_RETURN_CODE 5 TIMEOUT 600)
   endforeach()
 endfunction()

@@ -96,7 +96,7 @@ def as_records(x: Samples) -> Any:
     return x.view([(f"x{i}", "f4") for i in range(x.shape[1])])[:, 0]
 
 
-ROW_CHUNKS = {"chunks": (16384, 16)}
+ROW_CHUNKS: dict[str, Any] = {"chunks": (16384, 16)}
 FORMATS = [
     hdf5("HDF5 contiguous"),
     hdf5("HDF5 contiguous, float16", lambda x: x.astype("f2")),

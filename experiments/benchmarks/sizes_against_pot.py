@@ -13,9 +13,8 @@ from functools import partial
 
 import numpy as np
 import ot
-from numpy.typing import NDArray
-
 import stot
+from numpy.typing import NDArray
 
 Points = NDArray[np.float64]
 EPSILON_SHARES = (0, 0.1, 0.01)

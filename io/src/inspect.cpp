@@ -1,6 +1,6 @@
 #include "stot/io/inspect.h"
 
-#include <cmath>
+#include <algorithm>
 
 #include "formats/format.h"
 #include "spec.h"
@@ -41,6 +41,14 @@ Description describe_samples(const std::string& spec, const Selectors& selectors
           .highest = std::move(survey.highest)};
 }
 
+/// True if `dataset` means one entry, which needs no more arguments.
+bool is_chosen(const std::vector<Entry>& entries, const std::string& dataset) {
+  return std::any_of(entries.begin(), entries.end(), [&](const Entry& entry) {
+    const bool is_meant = entry.name == (dataset.empty() ? "points" : dataset) || "/" + entry.name == dataset;
+    return (is_meant || entry.name.empty()) && entry.arguments.size() <= 1;
+  });
+}
+
 bool selects_something(const Selectors& selectors) {
   return !selectors.columns.empty() || selectors.transpose || selectors.sample_axes != 1 || selectors.grid ||
          !selectors.rows.empty() || !selectors.where.empty() || !selectors.weights.empty();
@@ -65,11 +73,9 @@ Inspection inspect(const std::string& spec, const Selectors& selectors, const Ru
       inspection.description = describe_samples(spec, selectors, runtime);
     } catch (const InputError& error) {
       // A listing is an answer if the user has yet to choose from it.
-      const std::vector<Entry>& entries = inspection.entries;
-      const bool is_one_table = entries.size() == 1 && entries[0].arguments.size() <= 1;
-      const bool is_lone =
-          is_one_table && (!place.dataset.empty() || entries[0].name.empty() || entries[0].name == "points");
-      if (is_lone || entries.empty() || place.files.size() > 1 || selects_something(selectors)) throw;
+      if (is_chosen(inspection.entries, place.dataset) || place.files.size() > 1 ||
+          selects_something(selectors))
+        throw;
       inspection.problem = error.what();
     }
   });

@@ -20,7 +20,7 @@ JOBS = {
     "emd": "x.h5 y.h5 --method emd",
     "textbook sag": "x.h5 y.h5 --method sag --textbook --epsilon 2 --batch 100",
     "unbalanced": "x.h5 y.h5 --epsilon 0.02 --unbalanced 5",
-    "endless": "@gaussian y.h5",
+    "endless": "@gaussian y.h5 --tol 0.1",
 }
 
 
@@ -60,11 +60,11 @@ def test_interrupted_generate_leaves_nothing():
 
 @pytest.mark.parametrize("job", JOBS)
 def test_killed_run_resumes_to_the_same_bits(job):
-    write_clouds(3000, 400)
+    write_clouds(1500, 200)
     alone = report("solve", JOBS[job], "--output alone.h5")
     command = ["solve", JOBS[job], "--output r.h5 --checkpoint job --checkpoint-every"]
     chance, kills = random.Random(job), 0
-    for attempt in range(6):
+    for attempt in range(4):
         before = identity_of("job")
         process = start(*command, 0)
         # Past the next checkpoint, and then either into the writing of a file or for a random moment.

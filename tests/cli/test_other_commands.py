@@ -26,6 +26,11 @@ def test_uniform_and_sphere_lie_where_they_should():
     assert np.linalg.norm(x, axis=1) == pytest.approx(3)
 
 
+def test_moons_come_with_their_labels():
+    x, labels = generated("--kind moons --rows 40001"), read("x.h5", "labels")
+    assert x[labels == 0, 1].mean() > x[labels == 1, 1].mean() + 0.5
+
+
 def test_layout_seed_gives_other_samples_of_the_same_mixture():
     mixture = "--kind mixture --components 3 --scale 1e-6 --rows 200"
     first, same, other = (generated(f"{mixture} {s}") for s in ("", "--seed 1 --layout-seed 0", "--seed 1"))
@@ -40,11 +45,11 @@ def test_layout_seed_gives_other_samples_of_the_same_mixture():
     [
         "--gzip 1",
         "--chunk-rows 777 --chunk-columns 2 --threads 7",
-        "--gzip 4 --chunk-rows 1e5 --chunk-columns 4",
+        "--gzip 4 --chunk-rows 43000 --chunk-columns 4",
     ],
 )
 def test_h5py_reads_the_same_samples_from_any_layout(layout):
-    samples = "--rows 250001 --dimension 5 --weight-sigma 1"
+    samples = "--rows 45001 --dimension 25 --weight-sigma 1"
     plain, weights = generated(samples), read("x.h5", "weights")
     assert np.array_equal(generated(f"{samples} {layout}"), plain)
     assert np.array_equal(read("x.h5", "weights"), weights)

@@ -160,10 +160,10 @@ def test_progress_goes_to_a_terminal_only():
 
 
 def test_memory_bounds_the_whole_process():
-    run("generate --rows 3e6 --dimension 16 --output x.h5")
-    run("generate --rows 50 --dimension 16 --seed 1 --output y.h5")
+    run("generate --rows 2e5 --dimension 240 --output x.h5")
+    run("generate --rows 20 --dimension 240 --seed 1 --output y.h5")
     assert os.path.getsize("x.h5") > 180e6
-    command = command_line("solve x.h5 y.h5 --epsilon 2 --memory 96M --output r.h5")
+    command = command_line("solve x.h5 y.h5 --epsilon 30 --memory 96M --output r.h5")
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     # rusage would count this interpreter, from which the process was forked.
     peak = 0

@@ -28,6 +28,11 @@ class WrittenFiles : public ::testing::Test {
     std::ifstream file(path_);
     return {std::istreambuf_iterator<char>(file), {}};
   }
+  /// By a new file, since file systems sync one that is overwritten.
+  void replace_contents(const std::string& bytes) const {
+    std::filesystem::remove(path_);
+    std::ofstream(path_) << bytes;
+  }
   Index file_count() const { return std::distance(std::filesystem::directory_iterator(folder_), {}); }
 
   std::filesystem::path folder_;
@@ -64,9 +69,9 @@ TEST_F(WrittenFiles, EveryDamagedByteOfACheckpointIsFound) {
   for (size_t i = 0; i < whole.size(); ++i) {
     std::string flipped = whole;
     flipped[i] = char(flipped[i] ^ 0x40);
-    std::ofstream(path_) << flipped;
+    replace_contents(flipped);
     EXPECT_THROW(file.load(), InputError) << i;
-    std::ofstream(path_) << (i > 0 ? whole.substr(0, i) : whole + "x");
+    replace_contents(i > 0 ? whole.substr(0, i) : whole + "x");
     EXPECT_THROW(file.load(), InputError) << i;
   }
 }

@@ -160,6 +160,14 @@ def test_a_file_that_is_being_written_is_refused():
         assert "open for writing" in refusal("inspect x.h5")
 
 
+def test_inspect_fails_for_bad_samples_but_not_for_a_choice():
+    write("x.h5", X, weights=[1, 2])
+    assert "2 weights for the 300 points" in refusal("inspect x.h5")
+    with h5py.File("x.h5", "w") as file:
+        file["a"] = file["b"] = X
+    assert "candidates are a, b" in report("inspect x.h5")["problem"]
+
+
 def test_a_nan_in_the_last_row():
     write("x.h5", np.vstack([X, np.full(7, np.nan)]), compression="gzip")
     assert "row 300" in refusal("inspect x.h5")

@@ -68,7 +68,7 @@ Summary run_generate(const Settings& settings, const Context& context) {
       .require(
           stream_bytes(default_batch_rows(dimension), dimension) + writing_bytes(rows, dimension, storage),
           "writing the samples");
-  write_points(path, *source, storage, runtime, context);
+  write_points(path, *source, storage, runtime, context, generator_classes(settings));
   const auto bytes = Index(std::filesystem::file_size(path));
   summary.add("output", path).add("bytes", bytes);
   summary.text = fmt::format("wrote {} x {} samples to {} ({})", rows, dimension, path, format_bytes(bytes));

@@ -235,19 +235,28 @@ SourcePtr make_generator(const Settings& settings) {
   return endless;
 }
 
+Index generator_classes(const Settings& settings) { return settings.text("kind") == "moons" ? 2 : 0; }
+
 Words generator_labels(const Settings& settings) {
-  Words labels(settings.text("kind") == "moons" ? settings.get<Index>("rows").value_or(0) : 0);
+  Words labels(generator_classes(settings) > 0 ? settings.get<Index>("rows").value_or(0) : 0);
   for (size_t row = 0; row < labels.size(); ++row) labels[row] = row % 2 == 0 ? "upper" : "lower";
   return labels;
 }
 
 void write_points(const std::filesystem::path& path, const Source& source, const Storage& storage,
-                  const Runtime& runtime, const Context& context) {
+                  const Runtime& runtime, const Context& context, Index classes) {
   const WorkProgress progress("writing", double(source.info().rows.value()));
   Index done = 0;
   Hdf5Writer file(path);
-  file.write("", source, storage, runtime,
-             [&](Index rows) { context.status(progress.describe(double(done += rows))); });
+  if (classes > 0) file.create("labels", {*source.info().rows}, {.element = Element::int64});
+  file.write("", source, storage, runtime, [&](Index rows) {
+    if (classes > 0) {
+      IndexVector labels(rows);
+      for (Index i = 0; i < rows; ++i) labels[i] = (done + i) % classes;
+      file.append("labels", labels.data(), rows);
+    }
+    context.status(progress.describe(double(done += rows)));
+  });
   file.commit();
 }
 

@@ -149,7 +149,7 @@ class ChunkedStore final : public Store {
 
   /// Lets idle threads help with chunks that one read needs together.
   void decode_together(const std::vector<Index>& numbers) const {
-    if (chunk_bytes_ <= kSmallChunkBytes || numbers.size() < 2 || !bands_fit(2)) return;
+    if (chunk_bytes_ <= kSmallChunkBytes || (!bands_fit(1) && !spills())) return;
     std::vector<Index> missing;
     for (const Index number : numbers) {
       if (is_missing(number)) missing.push_back(number);
@@ -174,10 +174,15 @@ class ChunkedStore final : public Store {
     return false;
   }
 
+  bool spills() const {
+    std::call_once(room_checked_,
+                   [&] { may_spill_ = !states_.empty() && Scratch::has_room_for(total_bytes_); });
+    return may_spill_;
+  }
+
   /// Only saves time, so a lack of room is no error.
   void spill(Index number, const Buffer& chunk) const {
-    std::call_once(room_checked_, [&] { may_spill_ = Scratch::has_room_for(total_bytes_); });
-    if (!may_spill_) return;
+    if (!spills()) return;
     try {
       states_[number].plain_offset = session_->scratch->append(chunk_bytes_, chunk.data());
     } catch (const std::system_error&) {

@@ -114,9 +114,19 @@ class RowParser {
   bool only_numbers_ = false;  ///< Rows are expected to be plain numbers, of which most are wanted.
 };
 
-struct ParsedPart {
+/// Its own cache line, since threads fill neighbouring parts.
+struct alignas(64) ParsedPart {
   std::vector<double> values;
   std::exception_ptr error;  ///< Kept, so that the first bad line is the one reported.
+
+  void parse(const RowParser& parser, std::span<const Record> records) {
+    values.clear();
+    try {
+      parser.parse(records, values);
+    } catch (const InputError&) {
+      error = std::current_exception();
+    }
+  }
 };
 
 }  // namespace
@@ -128,27 +138,27 @@ ParsedRows parse_rows(const InputFile& file, const TextLayout& layout, const std
   const RowParser parser(file, layout, columns, dictionary);
   RecordReader reader(file, !layout.word_vectors);
   std::vector<ParsedPart> parts(dictionary != nullptr ? 1 : kTasksPerBlock);
-  for (std::span<const Record> records = reader.next(); !records.empty(); records = reader.next()) {
-    session.runtime.check_cancelled();
-    parallel_for(std::ssize(parts), [&](Index task) {
-      const size_t begin = records.size() * task / parts.size();
-      const size_t end = records.size() * (task + 1) / parts.size();
-      // A local vector, since neighbouring parts share a cache line.
-      std::vector<double> values = std::move(parts[task].values);
-      values.clear();
-      try {
-        parser.parse(records.subspan(begin, end - begin), values);
-      } catch (const InputError&) {
-        parts[task].error = std::current_exception();
-      }
-      parts[task].values = std::move(values);
-    });
-    for (const ParsedPart& part : parts) {
-      if (part.error) std::rethrow_exception(part.error);
+  std::vector<ParsedPart> finished(parts.size());
+  const auto keep_finished = [&] {
+    for (const ParsedPart& part : finished) {
       if (!columns.empty()) session.scratch->append(part.values.size() * sizeof(double), part.values.data());
       parsed.rows += std::ssize(part.values) / (std::ssize(columns) + 1);
     }
+  };
+  for (std::span<const Record> records = reader.next(); !records.empty(); records = reader.next()) {
+    session.runtime.check_cancelled();
+    // One task writes the block before, while the others parse this one.
+    parallel_for(std::ssize(parts) + 1, [&](Index task) {
+      if (task == 0) return keep_finished();
+      const size_t begin = records.size() * (task - 1) / parts.size();
+      parts[task - 1].parse(parser, records.subspan(begin, records.size() * task / parts.size() - begin));
+    });
+    for (const ParsedPart& part : parts) {
+      if (part.error) std::rethrow_exception(part.error);
+    }
+    std::swap(parts, finished);
   }
+  keep_finished();
   if (layout.declared_rows && parsed.rows != *layout.declared_rows) {
     refuse("{}: its first line announces {} rows, but it has {}; is it truncated?", file.path(),
            *layout.declared_rows, parsed.rows);
