@@ -11,15 +11,15 @@
 namespace stot {
 namespace {
 
-Entry make_entry(reading::Item item, const std::string& files) {
-  Entry entry{.name = item.name,
-              .shape = std::move(item.shape),
-              .type = std::move(item.type),
-              .storage = std::move(item.storage),
-              .columns = std::move(item.columns),
-              .problem = std::move(item.problem),
-              .rows = item.rows,
-              .dimension = item.width};
+Listing make_entry(reading::Item item, const std::string& files) {
+  Listing entry{.name = item.name,
+                .shape = std::move(item.shape),
+                .type = std::move(item.type),
+                .storage = std::move(item.storage),
+                .columns = std::move(item.columns),
+                .problem = std::move(item.problem),
+                .rows = item.rows,
+                .dimension = item.width};
   if (!entry.problem.empty()) return entry;
   entry.arguments = {item.name.empty() ? files : files + ":" + item.name};
   if (!item.suggested_columns.empty()) {
@@ -42,8 +42,8 @@ Description describe_samples(const std::string& spec, const Selectors& selectors
 }
 
 /// True if `dataset` means one entry, which needs no more arguments.
-bool is_chosen(const std::vector<Entry>& entries, const std::string& dataset) {
-  return std::any_of(entries.begin(), entries.end(), [&](const Entry& entry) {
+bool is_chosen(const std::vector<Listing>& entries, const std::string& dataset) {
+  return std::any_of(entries.begin(), entries.end(), [&](const Listing& entry) {
     const bool is_meant = entry.name == (dataset.empty() ? "points" : dataset) || "/" + entry.name == dataset;
     return (is_meant || entry.name.empty()) && entry.arguments.size() <= 1;
   });

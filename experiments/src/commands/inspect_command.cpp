@@ -45,7 +45,7 @@ std::string shell_line(Words words) {
 
 Summary::Item text_or_null(const std::string& text) { return text.empty() ? Summary::Item() : text; }
 
-Summary summarise_entry(const Entry& entry) {
+Summary summarise_entry(const Listing& entry) {
   const bool usable = !entry.arguments.empty();
   Summary summary;
   summary.add("name", entry.name)
@@ -60,7 +60,7 @@ Summary summarise_entry(const Entry& entry) {
   return summary;
 }
 
-std::string entry_text(const Entry& entry) {
+std::string entry_text(const Listing& entry) {
   std::string text = entry.name.empty() ? "(table)" : entry.name;
   if (!entry.shape.empty()) text += fmt::format("  {}", fmt::join(entry.shape, " x "));
   text += fmt::format("  {}{}{}\n", entry.type, entry.storage.empty() ? "" : ", ", entry.storage);
@@ -91,7 +91,7 @@ Summary run_inspect(const Settings& settings, const Context& context) {
   Summary summary = summarise_description(inspection.description.value_or(Description()));
   std::string text = inspection.format + "\n\n";
   std::vector<Summary> entries;
-  for (const Entry& entry : inspection.entries) {
+  for (const Listing& entry : inspection.entries) {
     entries.push_back(summarise_entry(entry));
     text += entry_text(entry);
   }

@@ -57,6 +57,18 @@ void SemiDual::load_target() {
     rows_.source = std::make_shared<ColumnsOfCosts>(rows_.source, kept_);
 }
 
+void SemiDual::enlarge_batches() {
+  constexpr Index kVectorsPerRow = 4;
+  const Index dimension = rows_.source->info().dimension;
+  const auto bytes = [&](Index rows) {
+    return stream_bytes(rows, dimension) + kVectorsPerRow * rows * Index{sizeof(double)};
+  };
+  Index rows = backend_->preferred_batch_rows();
+  rows = std::min(rows, row_count().value_or(rows));
+  while (rows > batch_rows_ && bytes(rows) > task_.memory.left() / 2) rows /= 2;
+  if (rows > batch_rows_ && task_.memory.try_reserve(bytes(rows))) batch_rows_ = rows;
+}
+
 Vector SemiDual::from_user(const Vector& potential) {
   if (!swapped_) return kept_.empty() ? potential : Vector(potential(kept_));
   // The c-transform of the given potential, gathered batch by batch.

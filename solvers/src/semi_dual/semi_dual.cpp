@@ -30,6 +30,8 @@ SemiDual::SemiDual(Task& task, bool swapped)
   load_target();
   runtime_.cancel = nullptr;
   backend_ = make_backend(runtime_.device, target_, task.problem.cost, rows_.survey.mean);
+  backend_->set_poll([&meter = task.meter] { meter.poll(); });
+  enlarge_batches();
   // Small problems gain nothing from float32.
   constexpr double kLeastFloat32Pairs = 1 << 16;
   constexpr Index kLeastFloat32Targets = 32;

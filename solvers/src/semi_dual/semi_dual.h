@@ -83,6 +83,8 @@ class SemiDual {
 
  private:
   void load_target();
+  /// Towards the size that the back end prefers, in up to half of the memory that is left.
+  void enlarge_batches();
   void add_batch(const Batch& batch, const Sweep& request, Measurement& sums);
   /// Whether float32 resolves a pass whose marginal error is about `error`.
   bool resolves(const Measurement& measurement, double error) const;

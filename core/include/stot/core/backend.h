@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <memory>
 
@@ -91,6 +92,11 @@ class Backend {
   virtual void remember_costs(Index /*rows*/) {}
   /// True once all rows are remembered: batches then need no points.
   virtual bool remembers_all() const { return false; }
+
+  /// Batches of this many rows are swept much faster than small ones; 0 if the size matters little.
+  virtual Index preferred_batch_rows() const { return 0; }
+  /// Such batches take long. `poll` is called now and then during one, from any thread, and may throw.
+  virtual void set_poll(const std::function<void()>& /*poll*/) {}
 };
 
 /// `target` must outlive the back end. `row_centre` is a point amid the rows to come, such as their

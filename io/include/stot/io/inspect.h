@@ -9,7 +9,7 @@
 namespace stot {
 
 /// One thing that a file holds.
-struct Entry {
+struct Listing {
   std::string name;  ///< The dataset's path. Empty in a file that holds one table.
   std::vector<Index> shape;
   std::string type;                  ///< Such as "float32", "compound" or "csr_matrix".
@@ -37,7 +37,7 @@ struct Description {
 
 struct Inspection {
   std::string format;  ///< Such as "HDF5 (AnnData)" or "text table".
-  std::vector<Entry> entries;
+  std::vector<Listing> entries;
   /// Present if the spec names a dataset, or if the file alone stands for one.
   std::optional<Description> description;
   /// Why a bare file has no description. For a named dataset, such a cause is thrown.
