@@ -48,7 +48,7 @@ def fashion() -> tuple[Points, NDArray[np.uint8]]:
             [np.frombuffer(gzip.decompress(f.read_bytes()), np.uint8, offset=header) for f in files]
         )
 
-    return read("images-idx3", 16).reshape(-1, 784) / np.float32(255), read("labels-idx1", 8)
+    return np.divide(read("images-idx3", 16).reshape(-1, 784), 255, dtype=np.float32), read("labels-idx1", 8)
 
 
 @cache

@@ -77,7 +77,9 @@ def test_sweeps_methods_and_repeats_multiply():
 def test_overrides_beat_presets_and_narrow_sweeps():
     text = CLOUDS + "max_passes = 1\nmethods = [{method = 'sag'}]\nsweep.epsilon = [1, 2]\n"
     text += "presets.more = {max-passes = 2, tol = 0.5}"
-    (job,) = jobs(text, "--preset more --set max_passes=3 --set epsilon=7 --set methods.1.method=saga").values()
+    (job,) = jobs(
+        text, "--preset more --set max_passes=3 --set epsilon=7 --set methods.1.method=saga"
+    ).values()
     assert {"max-passes=3", "tol=0.5", "epsilon=7", "method=saga"} <= set(job.split())
 
 

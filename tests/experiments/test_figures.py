@@ -73,7 +73,9 @@ def test_users_text_stays_text():
         """
     )
     assert sorted(os.listdir()) == ["out", "study.toml", "x.h5", "y.h5"]
-    assert sorted(os.listdir("out/figures")) == [f"{n}.{e}" for n in ("ticks", "up") for e in ("gp", "png", "svg")]
+    assert sorted(os.listdir("out/figures")) == [
+        f"{n}.{e}" for n in ("ticks", "up") for e in ("gp", "png", "svg")
+    ]
     assert all(re.fullmatch(r"\w[\w.~-]*", path.name) for path in Path("out").rglob("*"))
     assert {*AWKWARD, "two lines"} <= set(svg_texts("out/figures/up.svg"))
     ticks = svg_texts("out/figures/ticks.svg")
@@ -126,17 +128,20 @@ def test_speed_ups_and_winners_follow_the_tables():
     write_clouds()
     study(
         f"""{CLOUDS}
-        methods = [{{method = "sinkhorn", textbook = true, label = "old"}}, "newton", {{max-passes = 1, label = "cut"}}]
+        methods = [{{method = "sinkhorn", textbook = true, label = "old"}}, "newton",
+                   {{max-passes = 1, label = "cut"}}]
         sweep = {{epsilon = [0.1], cost = ["sqeuclidean"]}}
         figures = [{{name = "s", kind = "speedup", baseline = "old"}},
                    {{name = "w", kind = "winners", x = "epsilon", y = "cost", z = "passes"}}]"""
     )
     reached = pd.read_csv("out/tolerances.csv").pivot(index="tolerance", columns="label", values="passes")
-    np.testing.assert_allclose(drawn_series("out/figures/s.gp")[1][:, 1], reached.old / reached.newton, rtol=1e-6)
+    np.testing.assert_allclose(
+        drawn_series("out/figures/s.gp")[1][:, 1], reached.old / reached.newton, rtol=1e-6
+    )
     old, newton, _ = numbers("passes")
     texts = svg_texts("out/figures/w.svg")
     assert texts.count("newton") == 2
-    assert any(text.endswith("×") and abs(float(text[:-1]) * newton / old - 1) < 0.05 for text in texts)
+    assert any(text.endswith("\u00d7") and abs(float(text[:-1]) * newton / old - 1) < 0.05 for text in texts)
 
 
 def test_pictures_show_the_solution():
@@ -145,7 +150,9 @@ def test_pictures_show_the_solution():
     assert len(study(CLOUDS + "epsilon = 0.5\nkeep-outputs = true\n" + figures)["figures"]) == 3
     potential = read("out/outputs/r1.h5")
     shares = np.exp((potential - squared_distances(x, y)) / 0.5)
-    np.testing.assert_allclose(read("out/runs/r1.h5", "plan"), shares / shares.sum(axis=1, keepdims=True) / 60)
+    np.testing.assert_allclose(
+        read("out/runs/r1.h5", "plan"), shares / shares.sum(axis=1, keepdims=True) / 60
+    )
     cells, (low, high) = read("out/runs/r1.h5", "cells"), read("out/runs/r1.h5", "frame")
     pixels = np.stack(np.meshgrid(*np.linspace(low, high, len(cells)).T), axis=2).reshape(-1, 2)
     scores = potential - squared_distances(pixels, y)

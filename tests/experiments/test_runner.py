@@ -27,11 +27,18 @@ def test_a_trace_is_measured_and_costs_the_solver_nothing():
     study(CLOUDS + text + "reference.tol = 1e-9" + ONE_FIGURE)
     trace = pd.read_csv("out/traces/r1.csv")
     last = trace.iloc[-1]
-    assert last.passes == report("solve x.h5 y.h5 --epsilon 0.5 --method sinkhorn --textbook --tol 1e-2")["passes"]
+    assert (
+        last.passes
+        == report("solve x.h5 y.h5 --epsilon 0.5 --method sinkhorn --textbook --tol 1e-2")["passes"]
+    )
     assert trace.passes.is_monotonic_increasing
     assert trace.drop(columns="run").dtypes.map(lambda kind: kind.kind in "if").all()
 
-    costs, found, best = squared_distances(x, y), read("out/outputs/r1.h5"), read("out/outputs/reference_r1.h5")
+    costs, found, best = (
+        squared_distances(x, y),
+        read("out/outputs/r1.h5"),
+        read("out/outputs/reference_r1.h5"),
+    )
     value, error = semi_dual(costs, found, 0.5)
     assert last.marginal_error == pytest.approx(error, rel=1e-3)
     assert last.gap == pytest.approx(semi_dual(costs, best, 0.5)[0] - value, rel=0.02)

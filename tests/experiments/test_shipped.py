@@ -41,12 +41,16 @@ def test_pulling_features_together_adapts():
     np.save("labels.npy", np.arange(400) % 2)
     run("generate --kind moons --rows 400 --dimension 6 --output a.h5")
     run("generate --kind moons --rows 400 --dimension 6 --mean 0,0,5,5,5,5 --seed 1 --output b.h5")
-    command = "align a.h5 b.h5 --source-labels labels.npy --target-labels labels.npy --minibatch 64 --steps 300"
+    command = (
+        "align a.h5 b.h5 --source-labels labels.npy --target-labels labels.npy --minibatch 64 --steps 300"
+    )
     assert report(command)["accuracy"] > report(command, "--pull 0")["accuracy"] + 10
     assert "target-labels" in refusal("align a.h5 b.h5 --source-labels labels.npy")
 
 
-@pytest.mark.parametrize(("code", "kind"), [(8, "u1"), (9, "i1"), (11, ">i2"), (12, ">i4"), (13, ">f4"), (14, ">f8")])
+@pytest.mark.parametrize(
+    ("code", "kind"), [(8, "u1"), (9, "i1"), (11, ">i2"), (12, ">i4"), (13, ">f4"), (14, ">f8")]
+)
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_idx_files(code, kind, pack):
     values = np.random.default_rng(0).integers(0, 100, size=(50, 2, 3))

@@ -59,7 +59,9 @@ def test_apply_gives_pots_plan_in_both_directions(epsilon):
     for rows, destinations, expected in (("x.h5", y, plan), ("y.h5 --reverse", x, plan.T)):
         run("apply r.h5", rows, "--top-k 100 --map --output out.h5")
         assert dense_plan("out.h5", len(destinations)) == pytest.approx(expected, abs=1e-9)
-        assert read("out.h5", "points") == pytest.approx(expected @ destinations / expected.sum(1)[:, None], abs=1e-6)
+        assert read("out.h5", "points") == pytest.approx(
+            expected @ destinations / expected.sum(1)[:, None], abs=1e-6
+        )
         run("apply r.h5", rows, "--assign --output out.h5")
         assert np.array_equal(read("out.h5", "index"), expected.argmax(axis=1))
         run("apply r.h5", rows, "--pairs 500 --output out.h5")
@@ -143,7 +145,10 @@ def test_usps_to_mnist():
 def test_office_caltech():
     Path("o.h5").symlink_to(DATA / "office_caltech_surf.h5")
     pairs = itertools.permutations(["amazon", "caltech", "dslr", "webcam"], 2)
-    scores = [accuracies(*(f"o.h5:{name}/{part}" for name in pair for part in ("points", "labels"))) for pair in pairs]
+    scores = [
+        accuracies(*(f"o.h5:{name}/{part}" for name in pair for part in ("points", "labels")))
+        for pair in pairs
+    ]
     baseline, plain, regularised = np.mean(scores, axis=0)
     assert baseline == pytest.approx(31.37, abs=0.01)
     assert 43 <= plain < regularised
@@ -152,7 +157,9 @@ def test_office_caltech():
 @needs_data
 def test_unbalanced_plan_of_moscot():
     with h5py.File(DATA / "moscot_temporal_tests.h5ad") as file:
-        cells = scipy.sparse.csr_array((file["X/data"][()], file["X/indices"][()], file["X/indptr"][()])).toarray()
+        cells = scipy.sparse.csr_array(
+            (file["X/data"][()], file["X/indices"][()], file["X/indptr"][()])
+        ).toarray()
         day = file["obs/day/categories"][()][file["obs/day/codes"][()]]
         expected = file["uns/tmap_10_105"][()]
     n, m = expected.shape

@@ -13,7 +13,9 @@ def picture(seed, height=40, width=56):
     """Smooth colours that differ from seed to seed, and under every turn and flip."""
     random = np.random.default_rng(seed)
     y, x = np.mgrid[:height, :width] / max(height, width)
-    waves = [np.sin(random.uniform(1, 5) * x + random.uniform(1, 5) * y + random.uniform(0, 6)) for _ in range(3)]
+    waves = [
+        np.sin(random.uniform(1, 5) * x + random.uniform(1, 5) * y + random.uniform(0, 6)) for _ in range(3)
+    ]
     return (np.stack(waves, axis=2) * random.uniform(20, 50, 3) + random.uniform(80, 170, 3)).astype(np.uint8)
 
 
@@ -32,7 +34,9 @@ def recolored(image, palette, *options, output="out.png"):
 
 
 def colour_distance(first, second):
-    return np.sqrt(ot.emd2([], [], ot.dist(first.reshape(-1, 3)[::3] * 1.0, second.reshape(-1, 3)[::3] * 1.0)))
+    return np.sqrt(
+        ot.emd2([], [], ot.dist(first.reshape(-1, 3)[::3] * 1.0, second.reshape(-1, 3)[::3] * 1.0))
+    )
 
 
 def test_takes_the_palettes_colours():
@@ -81,7 +85,9 @@ def test_grey_stays_grey_unless_the_palette_has_colour():
     assert result.shape == (40, 56)
     assert result.mean() / 257 == pytest.approx(pixels_of("dark.jpg").mean(), abs=0.5)
     assert np.array_equal(recolored("grey.png", "dark.jpg", "--strength 0"), pixels_of("grey.png"))
-    assert recolored("dark.jpg", "colour.png").mean(axis=(0, 1)) == pytest.approx(picture(3).mean(axis=(0, 1)), abs=0.5)
+    assert recolored("dark.jpg", "colour.png").mean(axis=(0, 1)) == pytest.approx(
+        picture(3).mean(axis=(0, 1)), abs=0.5
+    )
 
 
 @pytest.mark.parametrize(
