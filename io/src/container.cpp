@@ -7,14 +7,13 @@ namespace stot::reading {
 #include "format_list.inc"
 #undef STOT_FORMAT
 
-std::unique_ptr<Container> open_container(const std::string& path, const SessionPtr& session) {
+std::unique_ptr<Container> open_container(const InputFilePtr& file, const SessionPtr& session) {
   static const Format kFormats[] = {
 #define STOT_FORMAT(name) name##_format(),
 #include "format_list.inc"
 #undef STOT_FORMAT
   };
-  session->note_file(path);
-  const auto file = std::make_shared<const InputFile>(path);
+  const std::string& path = file->path();
   if (file->size() == 0) refuse("{}: the file is empty", path);
   using enum Format::Evidence;
   for (const Format::Evidence evidence : {signature, content, last_resort}) {
@@ -24,6 +23,11 @@ std::unique_ptr<Container> open_container(const std::string& path, const Session
     }
   }
   refuse("{}: is a binary file, but neither HDF5 nor npy; if it should be, its start is corrupt", path);
+}
+
+std::unique_ptr<Container> open_container(const std::string& path, const SessionPtr& session) {
+  session->note_file(path);
+  return open_container(std::make_shared<const InputFile>(path), session);
 }
 
 }  // namespace stot::reading

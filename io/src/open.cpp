@@ -77,11 +77,15 @@ std::optional<Spec> as_spec(const std::string& selector) {
   return spec && !std::filesystem::is_directory(spec->files[0]) ? spec : std::nullopt;
 }
 
-Request make_request(const Spec& spec, const Selectors& selectors) {
-  Request request{spec.dataset, selectors.columns, {selectors.transpose, selectors.sample_axes}};
+std::vector<std::string> column_selectors(const Selectors& selectors) {
   std::vector<std::string> used = {selectors.weights, selectors.labels};
   for (const std::string& condition : selectors.where) used.push_back(Condition::parse(condition).column);
-  for (const std::string& selector : used) {
+  return used;
+}
+
+Request make_request(const Spec& spec, const Selectors& selectors) {
+  Request request{spec.dataset, selectors.columns, {selectors.transpose, selectors.sample_axes}};
+  for (const std::string& selector : column_selectors(selectors)) {
     const std::optional<Spec> other = as_spec(selector);
     std::error_code unreadable;
     if (other && !std::filesystem::equivalent(other->files[0], spec.files[0], unreadable)) continue;
@@ -286,17 +290,28 @@ Vector read_vector(const std::string& spec, const Runtime& runtime) {
 
 std::vector<std::filesystem::path> input_files(const std::string& spec, const Selectors& selectors) {
   const auto session = std::make_shared<reading::Session>(Runtime{}, reading::Session::Purpose::shapes);
-  for (const std::string& text : {spec, selectors.weights, selectors.labels}) {
-    for (const std::string& file : reading::Spec::find(text).value_or(reading::Spec{}).files)
-      session->note_file(file);
+  const auto attempt = [](const std::function<void()>& opening) {
+    try {
+      opening();
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): opening the source reports it.
+    }
+  };
+  const auto note_files = [&](const std::string& text) {
+    std::optional<reading::Spec> found = reading::Spec::find(text);
+    for (const std::string& file : found.value_or(reading::Spec{}).files) session->note_file(file);
+    return found;
+  };
+  note_files(spec);
+  for (const std::string& selector : reading::column_selectors(selectors)) {
+    if (const std::optional<reading::Spec> own = note_files(selector))
+      attempt([&] { reading::open_column({*own, "", own->dataset}, session); });
   }
-  try {
+  attempt([&] {
     const reading::Input input(spec, selectors, session);
     input.weights();
     input.selection();
     if (!selectors.labels.empty()) input.labels();
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): opening the source reports it.
-  }
+  });
   const std::set<std::string> files = session->files();
   return {files.begin(), files.end()};
 }

@@ -12,9 +12,11 @@ set(io ${PROJECT_SOURCE_DIR}/io/src)
 set(core ${PROJECT_SOURCE_DIR}/core)
 file(GLOB parsers CONFIGURE_DEPENDS ${io}/storage/*.cpp ${io}/tables/*.cpp ${io}/text/*.cpp)
 add_library(fuzzed_parsers STATIC ${parsers} ${io}/hdf5/filters.cpp ${io}/formats/delimited.cpp
-            ${io}/formats/word_vectors.cpp ${io}/formats/npy.cpp ${core}/src/memory.cpp ${core}/src/runtime.cpp)
+            ${io}/formats/word_vectors.cpp ${io}/formats/npy.cpp ${io}/formats/idx.cpp
+            ${io}/write/checkpoint_file.cpp ${io}/write/output_file.cpp ${core}/src/memory.cpp
+            ${core}/src/runtime.cpp)
 stot_configure_target(fuzzed_parsers)
-target_include_directories(fuzzed_parsers PUBLIC ${io} ${core}/include)
+target_include_directories(fuzzed_parsers PUBLIC ${io} ${io}/../include ${core}/include)
 target_compile_definitions(fuzzed_parsers PRIVATE STOT_VERSION="${PROJECT_VERSION}" PUBLIC _GLIBCXX_ASSERTIONS)
 target_compile_options(fuzzed_parsers PUBLIC -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined
                        -fno-sanitize-recover=all)

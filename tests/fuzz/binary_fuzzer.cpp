@@ -1,11 +1,15 @@
 #include "exercise.h"
 #include "hdf5/filters.h"
+#include "stot/io/checkpoint_file.h"
+#include "tables/selection.h"
 #include "text/pickle.h"
 
-// The first byte picks the parser: an npy file, a pandas pickle, or a chunk behind a filter pipeline.
+// The first byte picks the parser: a pandas pickle, a chunk behind a filter pipeline, a checkpoint, a
+// selector, an IDX file or an npy file.
 
 namespace stot::reading {
 
+Format idx_format();
 Format npy_format();
 
 namespace {
@@ -29,6 +33,19 @@ void fuzz_chunk(std::string_view bytes) {
     std::abort();
 }
 
+void fuzz_checkpoint(std::string_view bytes) {
+  const std::string header = "stot checkpoint\n\x01" + std::string(7, '\0');
+  attempt([&] { CheckpointFile(file_of(header + std::string(bytes))).load(); });
+}
+
+void fuzz_selector(std::string_view text) {
+  constexpr Index kSize = 100;
+  for (const std::optional<Stride>& taken : {parse_slice(text, kSize), parse_numbered_columns(text, kSize)}) {
+    if (taken && taken->count > 0 && (taken->first < 0 || taken->at(taken->count - 1) >= kSize)) std::abort();
+  }
+  attempt([&] { Condition::parse(std::string(text)); });
+}
+
 }  // namespace
 }  // namespace stot::reading
 
@@ -39,6 +56,12 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
     stot::reading::pickled_names(rest);
   } else if (data[0] == 'c') {
     stot::reading::fuzz_chunk(rest);
+  } else if (data[0] == 'k') {
+    stot::reading::fuzz_checkpoint(rest);
+  } else if (data[0] == 's') {
+    stot::reading::fuzz_selector(rest);
+  } else if (data[0] == 'i') {
+    exercise(stot::reading::idx_format(), std::string(2, '\0') + std::string(rest));
   } else {
     stot::reading::fuzz_npy(rest);
   }

@@ -26,12 +26,17 @@ inline void read_both_ends(const Table& table) {
   table.describe_row(table.rows() - 1);
 }
 
-/// Asks all that a user can ask of a file with these bytes. A listing must agree with what is then read.
-inline void exercise(const Format& format, std::string_view bytes) {
+/// The path of a file with these bytes, until the next call.
+inline std::string file_of(std::string_view bytes) {
   static const int descriptor = memfd_create("input", 0);
   if (ftruncate(descriptor, 0) != 0 || pwrite(descriptor, bytes.data(), bytes.size(), 0) < 0) std::abort();
+  return "/proc/self/fd/" + std::to_string(descriptor);
+}
+
+/// Asks all that a user can ask of a file with these bytes. A listing must agree with what is then read.
+inline void exercise(const Format& format, std::string_view bytes) {
   attempt([&] {
-    const auto file = std::make_shared<const InputFile>("/proc/self/fd/" + std::to_string(descriptor));
+    const auto file = std::make_shared<const InputFile>(file_of(bytes));
     const auto container = format.open(file, std::make_shared<Session>(Runtime{.memory = 1 << 30}));
     if (container == nullptr) return;
     attempt([&] { read_both_ends(*container->samples({.orientation = {.reversed = true}}).table); });

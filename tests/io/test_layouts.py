@@ -1,5 +1,6 @@
 """HDF5 and npy files in the layouts that h5py and NumPy write."""
 
+import gzip
 from pathlib import Path
 
 import h5py
@@ -195,3 +196,39 @@ def test_structured_and_textual_npy():
     np.save("kind.npy", ["é", "b"] * 150)
     assert_reads(numbers[:, [1, 2, 3, 5]], "x.npy --columns v,n/b")
     assert_reads(numbers[::6], "x.npy --where id=ab --where kind.npy=é")
+
+
+def gzipped(name):
+    Path(f"{name}.gz").write_bytes(gzip.compress(Path(name).read_bytes()))
+    return f"{name}.gz"
+
+
+def test_gzipped_files_are_read_as_what_they_hold():
+    for shard, rows in enumerate(np.split(X, 3)):
+        np.save(f"x{shard}.npy", np.asfortranarray(rows))
+        gzipped(f"x{shard}.npy")
+    assert_reads(X, "x?.npy.gz")
+    np.savetxt("x.csv", np.column_stack([X, X[:, 0] > 0]), "%g", ",", header="a,b,c,d,e,f,g,up", comments="")
+    assert_reads(X[X[:, 0] > 0], gzipped("x.csv"), "--where up=1")
+    # Files that were gzipped apart may be joined.
+    Path("twice.gz").write_bytes(gzip.compress(b"1,2\n3,5\n") * 2)
+    assert_reads([[1, 2], [3, 5]] * 2, "twice.gz")
+
+
+def test_gzipped_files_that_cannot_be_read():
+    np.save("x.npy", X)
+    whole = Path(gzipped("x.npy")).read_bytes()
+    assert "gunzip" in refusal("inspect", gzipped("x.npy.gz"))
+    write("x.h5", X)
+    assert "gunzip" in refusal("inspect", gzipped("x.h5"))
+    for damaged, cause in [(whole[:-3], "truncated"), (whole[:-8] + bytes(4) + whole[-4:], "corrupt")]:
+        Path("x.npy.gz").write_bytes(damaged)
+        assert cause in refusal("inspect x.npy.gz")
+
+
+@pytest.mark.parametrize("points", ["x.npy", "x.npy.gz"])
+def test_the_file_of_a_condition_is_no_output(points):
+    np.save("x.npy", X)
+    gzipped("x.npy")
+    write("kind.h5", np.arange(len(X)) % 2)
+    assert "also the input" in refusal("solve", points, "x.npy --source-where kind.h5:points=1 -o kind.h5")

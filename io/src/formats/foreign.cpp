@@ -25,7 +25,6 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"MATLAB 7.3", "a truncated or corrupt MATLAB file"},
     {"PK\x03\x04", "a zip archive; unpack an .npz file, or save a spreadsheet as CSV"},
     {"\xd0\xcf\x11\xe0", "an Excel workbook; save it as CSV"},
-    {"\x1f\x8b", "compressed with gzip; `gunzip` unpacks it"},
     {"\x28\xb5\x2f\xfd", "compressed with zstd; `unzstd` unpacks it"},
     {"\xfd"
      "7zXZ",

@@ -48,8 +48,6 @@ class Container {
   virtual Column column(const std::string& dataset, const std::string& name) const = 0;
 };
 
-using InputFilePtr = std::shared_ptr<const InputFile>;
-
 /// Each NAME.cpp in this folder defines `Format NAME_format()`, and the build lists them.
 struct Format {
   enum class Evidence { signature, content, last_resort };
@@ -59,6 +57,7 @@ struct Format {
   std::unique_ptr<Container> (*open)(const InputFilePtr& file, const SessionPtr& session);
 };
 
+std::unique_ptr<Container> open_container(const InputFilePtr& file, const SessionPtr& session);
 std::unique_ptr<Container> open_container(const std::string& path, const SessionPtr& session);
 
 }  // namespace stot::reading

@@ -209,7 +209,7 @@ class Hdf5Container final : public Container {
 std::unique_ptr<Container> open_hdf5(const InputFilePtr& file, const SessionPtr& session) {
   for (Index offset = 0; offset < file->size(); offset = std::max<Index>(512, 2 * offset)) {
     if (file->text_at(offset, 8) == "\x89HDF\r\n\x1a\n")
-      return std::make_unique<Hdf5Container>(file->path(), session);
+      return std::make_unique<Hdf5Container>(file->path_on_disk(), session);
   }
   return nullptr;
 }

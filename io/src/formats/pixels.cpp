@@ -50,7 +50,7 @@ class PixelContainer final : public SingleArray {
 std::unique_ptr<Container> open_pixels(const InputFilePtr& file, const SessionPtr& session) {
   const std::string head = file->text_at(0, 4);
   if (head != "\x89PNG" && !head.starts_with("\xff\xd8\xff")) return nullptr;
-  return std::make_unique<PixelContainer>(file->path(), session->runtime);
+  return std::make_unique<PixelContainer>(file->path_on_disk(), session->runtime);
 }
 
 }  // namespace

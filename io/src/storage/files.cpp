@@ -16,12 +16,16 @@ namespace {
 
 std::string system_cause() { return std::generic_category().message(errno); }
 
+[[noreturn]] void refuse_truncated(std::string_view name, Index end) {
+  refuse("{}: the file is truncated: it ends before byte {}", name, end);
+}
+
 void read_fully(int descriptor, std::string_view name, Index offset, Index count, std::byte* out) {
   while (count > 0) {
     const ssize_t done = pread(descriptor, out, count, offset);
     if (done < 0 && errno == EINTR) continue;
     if (done < 0) refuse("{}: {}", name, system_cause());
-    if (done == 0) refuse("{}: the file is truncated: it ends before byte {}", name, offset + count);
+    if (done == 0) refuse_truncated(name, offset + count);
     out += done;
     offset += done;
     count -= done;
@@ -58,9 +62,23 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
   if (descriptor_ < 0) refuse("{}: {}", path_, system_cause());
 }
 
-InputFile::~InputFile() { close(descriptor_); }
+InputFile::InputFile(std::string path, std::shared_ptr<const Bytes> unpacked, Index offset, Index size)
+    : path_(std::move(path)), unpacked_(std::move(unpacked)), unpacked_offset_(offset), size_(size) {}
+
+InputFile::~InputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+const std::string& InputFile::path_on_disk() const {
+  if (unpacked_ != nullptr) refuse("{}: what it holds cannot be read gzipped; `gunzip` unpacks it", path_);
+  return path_;
+}
 
 void InputFile::read(Index offset, Index count, void* out) const {
+  if (unpacked_ != nullptr) {
+    if (count > size_ - offset) refuse_truncated(path_, offset + count);
+    return unpacked_->read(unpacked_offset_ + offset, count, out);
+  }
   read_fully(descriptor_, path_, offset, count, static_cast<std::byte*>(out));
 }
 

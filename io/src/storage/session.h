@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "storage/chunk_cache.h"
@@ -33,6 +34,14 @@ class Session {
     return files_;
   }
 
+  /// Calls `unpack` once for each path, although its columns and shards are opened many times.
+  InputFilePtr unpacked(const std::string& path, const std::function<InputFilePtr()>& unpack) {
+    const std::lock_guard lock(mutex_);
+    InputFilePtr& file = unpacked_[path];
+    if (file == nullptr) file = unpack();
+    return file;
+  }
+
   const Runtime runtime;  ///< For opening only: a source may outlive the flag that `cancel` points to.
   const Index memory;
   const Purpose purpose;
@@ -42,6 +51,7 @@ class Session {
  private:
   mutable std::mutex mutex_;
   std::set<std::string> files_;
+  std::map<std::string, InputFilePtr> unpacked_;
 };
 
 using SessionPtr = std::shared_ptr<Session>;
