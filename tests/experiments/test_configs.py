@@ -38,6 +38,9 @@ def jobs(text, *arguments):
         ("[[figures]]\nwhere.lable = 'a'", 4, "did you mean 'label'"),
         ("[[figures]]\ny-range = [0, 1]", 3, "above 0 on a log axis"),
         ("[[figures]]\nkind = 'heatmap'", 3, "needs x and y"),
+        ("tolerance-of = 'gab'", 3, "did you mean 'gap'"),
+        ("methods = ['sag']\n[[figures]]\nkind = 'speedup'\nbaseline = 'SAG'", 4, "did you mean 'sag'"),
+        ("[[figures]]\nkind = 'plan'\nwhere.status = 'done'", 5, "unknown key 'status'"),
     ],
 )
 def test_a_fault_is_refused_with_its_line_before_any_work(text, line, cause):

@@ -159,3 +159,31 @@ def test_pictures_show_the_solution():
     np.testing.assert_array_equal(cells.ravel(), scores.argmax(axis=1))
     expected = -0.5 * np.log(np.exp(scores / 0.5).mean(axis=1))
     np.testing.assert_allclose(read("out/runs/r1.h5", "transform").ravel(), expected, atol=1e-9)
+
+
+def test_unconverged_runs_are_marked_or_left_out():
+    write_clouds()
+    study(
+        f"""{CLOUDS}epsilon = 0.5
+        sweep.max-passes = [1, 100]
+        figures = [{{name = "all", kind = "points", x = "max_passes", y = "value"}},
+                   {{name = "done", kind = "points", x = "max_passes", y = "value", where.status = "done"}},
+                   {{name = "curve", where.status = "done"}}]"""
+    )
+    every, hollow = drawn_series("out/figures/all.gp")
+    assert (every[:, 0].tolist(), hollow[:, 0].tolist()) == ([1, 100], [1])
+    assert "Hollow markers: stopped unconverged." in svg_texts("out/figures/all.svg")
+    assert [series[:, 0].tolist() for series in drawn_series("out/figures/done.gp")] == [[100]]
+    assert len(drawn_series("out/figures/curve.gp")) == 1
+
+
+def test_a_second_column_and_the_unit_of_epsilon_are_shown():
+    write_clouds()
+    study(
+        f"""{CLOUDS}epsilon-unit = "mean"
+        sweep.epsilon = [0.1, 1]
+        figures = [{{name = "f", kind = "points", x = "epsilon", y = "value", beside = "transport_cost"}}]"""
+    )
+    values, costs = drawn_series("out/figures/f.gp")
+    np.testing.assert_allclose([values[:, 1], costs[:, 1]], [numbers("value"), numbers("transport_cost")], rtol=1e-6)
+    assert {"transport cost", "ε is in units of the mean cost."} <= set(svg_texts("out/figures/f.svg"))

@@ -141,3 +141,16 @@ def test_any_command_can_be_a_run():
     alone = [report("distance x.h5 y.h5 --kind", kind)["distance"] for kind in ("bures", "mmd")]
     assert numbers("distance") == alone
     assert numbers("gap") == [abs(distance - 1) for distance in alone]
+
+
+def test_each_run_has_its_own_peak_memory():
+    study(
+        """
+        command = "distance"
+        kind = "bures"
+        data = {generate = "uniform", dimension = 4, rows = 10}
+        sweep.source.rows = [1e6, 10]"""
+    )
+    large, small = numbers("peak_memory")
+    assert large - small > 0.9 * 1e6 * 4 * 8 / 2**20
+    assert "peak_memory" not in rows("out/traces.csv")[0]

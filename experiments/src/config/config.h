@@ -51,9 +51,10 @@ struct FigureSpec {
 
 /// A config as it was written, with its presets and overrides applied.
 struct Config {
-  Settings experiment;           ///< Of experiment_options().
-  std::filesystem::path folder;  ///< Where relative paths start.
-  Entries base;                  ///< What all runs share.
+  Settings experiment;                         ///< Of experiment_options().
+  std::map<std::string, std::string> origins;  ///< Of the keys of `experiment` that were given.
+  std::filesystem::path folder;                ///< Where relative paths start.
+  Entries base;                                ///< What all runs share.
   std::vector<SweepAxis> sweep;
   SweepAxis methods;  ///< At least one case. Its column is "label".
   std::vector<Filter> skipped;

@@ -64,6 +64,8 @@ OptionTable figure_options() {
       {"shared-axes", flag, "All panels have the same ranges", true},
       {"band", real, "The central share of the repeats that the band covers", 0.8, {}, 0},
       {"baseline", text, "The label of the method that a speed-up is taken against"},
+      {"beside", text, "A result column that all methods share, drawn as one more series"},
+      {"beside-label", text, "Its text in the legend"},
   };
   for (const std::string axis : {"x", "y", "z"}) {
     table.push_back({axis, text, "The column on this axis"});
@@ -91,6 +93,7 @@ void check_figure(const FigureSpec& figure) {
           "this figure needs x and y");
   require(kind != "heatmap" || settings.has("z"), "a heat map needs z");
   require(kind != "speedup" || settings.has("baseline"), "a speed-up needs a baseline");
+  require(kind == "points" || !settings.has("beside"), "only the kind points takes beside");
   require(settings.real("band") <= 1, "band is a share, at most 1");
   for (const Settings& guide : figure.guides) {
     require(guide.has("slope") != guide.has("level"), "a guide has either a slope or a level");

@@ -299,6 +299,7 @@ void read_top_level(const std::string& key, const toml::node& node, Config& conf
     for (Entry& entry : entries_of(node, key)) {
       if (config.experiment.find(entry.key) != nullptr) {
         apply_entry(config.experiment, entry.key, entry);
+        config.origins[entry.key] = entry.origin;
       } else {
         config.base.push_back(std::move(entry));
       }

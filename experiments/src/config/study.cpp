@@ -174,7 +174,11 @@ Study make_study(Config config) {
     builder.add_runs(problem);
   }
   for (const Filter& filter : study.config.skipped) check_filter(filter, column_names({columns}));
-  for (const FigureSpec& figure : study.config.figures) check_filter(figure.where, column_names({columns}));
+  for (const FigureSpec& figure : study.config.figures) {
+    // A picture's runs are chosen before they have a status.
+    check_filter(figure.where,
+                 column_names({figure.is_picture() ? columns : Row(columns).set("status", {})}));
+  }
   if (study.runs.empty()) throw InputError("the config skips all of its runs");
   return study;
 }

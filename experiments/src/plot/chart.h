@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct Mark {
   double y = 0;
   double low = 0;
   double high = 0;
+  bool hollow = false;  ///< Its marker is an outline.
 };
 
 struct Series {
@@ -80,6 +82,7 @@ struct Chart {
   Index columns = 0;          ///< Panels side by side. 0: up to three.
   std::vector<Panel> panels;
   Words legend;
+  std::set<std::string> notes;  ///< Under the legend.
   std::vector<Guide> guides;
 };
 

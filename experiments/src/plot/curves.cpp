@@ -14,14 +14,14 @@ bool can_show(const ChartAxis& axis, double value) {
 
 /// The median of the repeats, if the axis can show it. A band that it cannot show ends at the median.
 void add_mark(double x, const std::vector<double>& repeats, const FigureData& data, const Chart& chart,
-              Series& series) {
+              Series& series, bool hollow = false) {
   const double middle = quantile(repeats, 0.5);
   if (!can_show(chart.x, x) || !can_show(chart.y, middle)) return;
   const auto edge = [&](double side) {
     const double value = quantile(repeats, 0.5 + side * data.figure.settings.real("band") / 2);
     return can_show(chart.y, value) ? value : middle;
   };
-  series.marks.push_back({x, middle, edge(-1), edge(1)});
+  series.marks.push_back({x, middle, edge(-1), edge(1), hollow});
 }
 
 /// One run's curve, straight between its points as the axes draw it, and level after its end.
@@ -98,8 +98,10 @@ void draw_points(const FigureData& data, Chart& chart) {
     chart.x.categories = categories_of(data.rows, data.x);
     chart.x.log = false;
   }
-  const auto count = static_cast<double>(group_rows(data.rows, data.series).size());
-  const auto fill = [&](const Rows& rows, Series& series) {
+  const Settings& settings = data.figure.settings;
+  const auto count =
+      static_cast<double>(group_rows(data.rows, data.series).size() + (settings.has("beside") ? 1 : 0));
+  const auto fill = [&](const Rows& rows, const std::string& y, Series& series) {
     // Markers of one category stand side by side.
     const double shift = (static_cast<double>(series.style) - (count - 1) / 2) * 0.6 / count;
     const bool x_is_measured =
@@ -110,11 +112,20 @@ void draw_points(const FigureData& data, Chart& chart) {
                                          chart.x.categories, short_text(repeats.front()->at(data.x), 6))) +
                                          shift
                                    : quantile(numbers_of(repeats, data.x), 0.5);
-      add_mark(x, numbers_of(repeats, data.y), data, chart, series);
+      add_mark(x, numbers_of(repeats, y), data, chart, series, y == data.y && any_unconverged(repeats));
     }
     std::ranges::stable_sort(series.marks, {}, &Mark::x);
+    if (std::ranges::any_of(series.marks, &Mark::hollow))
+      chart.notes.insert("Hollow markers: stopped unconverged.");
   };
-  add_each_series(data, chart, categorical ? Series::Shape::points : Series::Shape::joined_points, fill);
+  const Series::Shape shape = categorical ? Series::Shape::points : Series::Shape::joined_points;
+  add_each_series(data, chart, shape, [&](const Rows& rows, Series& series) { fill(rows, data.y, series); });
+  if (!settings.has("beside")) return;
+  if (chart.legend.empty()) chart.legend = {column_title(data.y)};
+  const std::string column = column_name(settings.text("beside"));
+  const Index style = place_in(chart.legend, settings.get<std::string>("beside-label").value_or(column_title(column)));
+  for (std::size_t k = 0; k < data.panels.size(); ++k)
+    fill(data.panels[k], column, chart.panels[k].series.emplace_back(Series{.shape = shape, .style = style}));
 }
 
 }  // namespace stot

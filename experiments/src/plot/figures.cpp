@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "runner/execute.h"
 
@@ -37,6 +38,7 @@ void check_columns(const FigureSpec& figure, const Words& valid) {
   Words used = columns_in(figure.settings, "series");
   for (const std::string& column : columns_in(figure.settings, "panels")) used.push_back(column);
   for (const std::string& column : axis_columns(figure)) used.push_back(column);
+  used.push_back(column_name(figure.settings.get<std::string>("beside").value_or("")));
   for (const std::string& column : used) {
     if (column.empty() || contains_word(valid, column)) continue;
     throw InputError(fmt::format("{}: this figure's runs have no column '{}'; did you mean '{}'?",
@@ -106,9 +108,13 @@ Words panel_columns(const FigureData& data) {
 FigureData select_data(const FigureSpec& figure, const Findings& findings, const Table& table) {
   const auto [x, y, z] = axis_columns(figure);
   FigureData data{figure, findings, x, y, z, columns_in(figure.settings, "series")};
-  for (const Row& row : table) {
+  std::set<std::string> runs;
+  for (const Row& row : findings.results) {
     const bool drawn = row.text("status") != "failed" && (!figure.is_picture() || row.number("repeat") == 1);
-    if (drawn && figure.where.matches(row)) data.rows.push_back(&row);
+    if (drawn && figure.where.matches(row)) runs.insert(row.text("run"));
+  }
+  for (const Row& row : table) {
+    if (runs.contains(row.text("run"))) data.rows.push_back(&row);
   }
   if (data.rows.empty()) throw InputError(fmt::format("{}: no finished run fits this figure", figure.origin));
   check_columns(figure, column_names(table));
@@ -124,6 +130,35 @@ FigureData select_data(const FigureSpec& figure, const Findings& findings, const
     }
   }
   return data;
+}
+
+void check_baseline(const FigureSpec& figure, const Config& config) {
+  Words labels;
+  for (const SweepCase& method : config.methods.cases) labels.push_back(cell_text(method.label));
+  const std::string& baseline = figure.settings.text("baseline");
+  if (contains_word(labels, baseline)) return;
+  throw InputError(fmt::format("{}: no method has the label '{}'; did you mean '{}'?", figure.origin,
+                               baseline, nearest_name(baseline, labels)));
+}
+
+void check_tolerance_column(const Config& config) {
+  const std::string column = column_name(config.experiment.text("tolerance-of"));
+  if (contains_word(trace_columns(), column)) return;
+  throw InputError(fmt::format("{}: a trace has no column '{}'; did you mean '{}'?",
+                               config.origins.at("tolerance-of"), column,
+                               nearest_name(column, trace_columns())));
+}
+
+/// Says what epsilon is a multiple of, where the figure shows its values.
+void note_epsilon_unit(const FigureData& data, const Words& panels, Chart& chart) {
+  if (data.x != "epsilon" && data.y != "epsilon" && !contains_word(data.series, "epsilon") &&
+      !contains_word(panels, "epsilon")) {
+    return;
+  }
+  const Study& study = data.findings.study;
+  const Run& run = *std::ranges::find(study.runs, data.rows.front()->text("run"), &Run::name);
+  const std::string unit = make_job(run, study.config).own.text("epsilon-unit");
+  if (unit != "absolute") chart.notes.insert(fmt::format("ε is in units of the {} cost.", unit));
 }
 
 FigureSpec usual_figure(const std::vector<std::pair<const char*, std::string>>& keys) {
@@ -165,6 +200,7 @@ void check_figures(const Study& study) {
     for (const Entry& entry : run.entries)
       only_solves &= entry.key != "command" || to_text(entry.value) == "solve";
   }
+  if (only_solves) check_tolerance_column(study.config);
   for (const FigureSpec& figure : study.config.figures) {
     for (const char* axis : {"x", "y", "z"}) make_axis(figure, axis, "");
     const std::string& kind = figure.settings.text("kind");
@@ -172,7 +208,10 @@ void check_figures(const Study& study) {
                   : kind == "speedup" ? kWorkColumns
                                       : solve_result_columns();
     for (const std::string& column : column_names({coordinates})) valid.push_back(column);
-    if (kind == "speedup") valid.emplace_back("tolerance");
+    if (kind == "speedup") {
+      valid.emplace_back("tolerance");
+      check_baseline(figure, study.config);
+    }
     if (only_solves) check_columns(figure, valid);
   }
 }
@@ -214,6 +253,7 @@ Chart make_chart(const FigureSpec& figure, const Findings& findings) {
                     : kind == "winners" ? draw_winners
                                         : draw_points;
   draw(data, chart);
+  note_epsilon_unit(data, panels, chart);
   return chart;
 }
 

@@ -25,6 +25,12 @@ void add_milestones(const Run& run, const Table& trace, const Settings& experime
 
 }  // namespace
 
+bool any_unconverged(const Rows& results) {
+  return std::ranges::any_of(results, [](const Row* row) {
+    return row->text("status") == "stopped" || row->text("status") == "unconverged";
+  });
+}
+
 Findings gather_findings(const Study& study, const ExperimentFolder& folder) {
   Findings findings{study, folder};
   for (const Run& run : study.runs) {

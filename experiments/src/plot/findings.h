@@ -26,4 +26,6 @@ void write_findings(const Findings& findings);
 /// The measures of work that milestones have.
 inline const Words kWorkColumns = {"passes", "samples", "seconds"};
 
+bool any_unconverged(const Rows& results);
+
 }  // namespace stot

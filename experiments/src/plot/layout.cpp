@@ -1,5 +1,7 @@
 #include "plot/layout.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -220,7 +222,10 @@ Layout lay_out(const Chart& chart) {
     top += size.height + below + footing + 6;
   }
   layout.colour_label = placed(layout.colour_label, right, layout.panels.front().box.top + size.height / 2);
-  layout.height = std::ceil(place_legend(chart.legend, top, layout) + kEdgePixels / 2);
+  top = place_legend(chart.legend, top, layout);
+  const std::string notes = fmt::format("{}", fmt::join(chart.notes, " "));
+  layout.note = centred(make_paragraph(notes, layout.width), {.width = layout.width}, top);
+  layout.height = std::ceil(top + layout.note.box.height + kEdgePixels / 2);
   return layout;
 }
 

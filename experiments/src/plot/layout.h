@@ -62,6 +62,7 @@ struct Layout {
   Paragraph title;
   std::vector<PanelLayout> panels;
   std::vector<Paragraph> legend;  ///< Each entry's sample stands left of its box.
+  Paragraph note;
   Paragraph colour_label;
 };
 

@@ -66,10 +66,9 @@ void name_axis(ChartAxis& axis, const char* usual) {
 void draw_heatmap(const FigureData& data, Chart& chart) {
   add_each_tile(data, chart, [&](const Rows& rows, Tile& tile) {
     tile.value = quantile(numbers_of(rows, data.z), 0.5);
-    const bool cut_short =
-        std::ranges::any_of(rows, [](const Row* row) { return row->text("status") != "done"; });
     const bool is_work = std::ranges::find(kWorkColumns, data.z) != kWorkColumns.end();
-    if (!std::isnan(tile.value)) tile.text = (cut_short && is_work ? "> " : "") + short_text(tile.value);
+    if (!std::isnan(tile.value))
+      tile.text = (is_work && any_unconverged(rows) ? "> " : "") + short_text(tile.value);
   });
 }
 

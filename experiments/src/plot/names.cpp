@@ -23,10 +23,15 @@ std::string short_text(const Cell& cell, int digits) {
 
 std::string column_title(const std::string& column) {
   static const std::map<std::string, std::string> usual = {
-      {"epsilon", "ε"},     {"smooth", "σ"},
-      {"source_rows", "n"}, {"target_rows", "m"},
-      {"data_rows", "n"},   {"data_dimension", "d"},
-      {"label", "method"},  {"potential_error", "relative error of the potential"}};
+      {"epsilon", "ε"},
+      {"smooth", "σ"},
+      {"source_rows", "n"},
+      {"target_rows", "m"},
+      {"data_rows", "n"},
+      {"data_dimension", "d"},
+      {"label", "method"},
+      {"peak_memory", "peak memory (MiB)"},
+      {"potential_error", "relative error of the potential"}};
   if (const auto found = usual.find(column); found != usual.end()) return found->second;
   std::string title = column;
   std::ranges::replace(title, '_', ' ');

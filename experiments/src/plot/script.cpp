@@ -15,7 +15,8 @@ namespace {
 constexpr std::array kColours = {0x0072B2, 0xD55E00, 0x009E73, 0xCC79A7,
                                  0xE69F00, 0x56B4E9, 0x000000, 0x882255};
 constexpr std::array kDashes = {"solid", "(10,4)", "(3,3)", "(12,3,3,3)", "solid"};
-constexpr std::array kMarkers = {7, 5, 9, 13, 11, 15, 6};
+// The number before each is its outline.
+constexpr std::array kMarkers = {7, 5, 9, 13, 11, 15};
 constexpr const char* kViridis =
     "(0 '#440154', 1 '#46327e', 2 '#365c8d', 3 '#277f8e', 4 '#1fa187', 5 '#4ac16d', 6 '#a0da39', 7 "
     "'#fde725')";
@@ -29,8 +30,8 @@ std::string line_style(Index style) {
   return fmt::format("lc rgb '#{:06x}' lw 1.8 dt {}", style_colour(style), kDashes[style % kDashes.size()]);
 }
 
-std::string point_style(Index style, double size) {
-  return fmt::format("pt {} ps {}*marker", kMarkers[style % kMarkers.size()], size);
+std::string point_style(Index style, double size, bool hollow = false) {
+  return fmt::format("pt {} ps {}*marker", kMarkers[style % kMarkers.size()] - (hollow ? 1 : 0), size);
 }
 
 /// Whatever gnuplot could take for code becomes an octal escape, which it reads with four digits after a
@@ -198,6 +199,18 @@ class ScriptWriter {
         over.push_back(fmt::format("{} using 1:3:(0):($4-$3) with vectors nohead {}", data, colour));
       over.push_back(fmt::format("{} {} {}", data, marker, colour));
     }
+    hollow_out(series, over);
+  }
+
+  void hollow_out(const Series& series, Words& over) {
+    std::string lines;
+    for (const Mark& mark : series.marks) {
+      if (mark.hollow) lines += fmt::format("{:.8g} {:.8g}\n", mark.x, mark.y);
+    }
+    if (lines.empty()) return;
+    over.push_back(fmt::format("{0} {1} lc rgb 'white', {0} {2} lc rgb '#{3:06x}'", add_data(lines),
+                               point_style(series.style, 0.9), point_style(series.style, 0.9, true),
+                               style_colour(series.style)));
   }
 
   void add_tiles(const std::vector<Tile>& tiles, const Scale& colour, Words& plots) {
@@ -264,6 +277,7 @@ class ScriptWriter {
       centred_text(layout_.title, fmt::format("font bold.',{}'", kFontPixels));
       upright_text(layout_.colour_label);
       draw_legend();
+      centred_text(layout_.note, "font ',10' tc rgb '#555555'");
     }
     Words plots;
     Words over;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "runner/peak_memory.h"
 #include "runner/pictures.h"
 
 namespace stot {
@@ -39,6 +40,7 @@ Outcome execute_solve(const Job& job, const Settings& settings, const Reference&
   check_request(settings);
   const Solution solution = solve_from_settings(settings, context);
   Outcome outcome{.result = result_of(summarise(solution.result), settings)};
+  outcome.result.set("peak_memory", peak_memory());
   const Runtime runtime = make_runtime(settings, context);
   if (!traced) {
     if (solution.result.potential.size() > 0) outcome.arrays["potential"] = solution.result.potential;
@@ -85,11 +87,15 @@ Outcome execute_command(const Job& job, const Settings& settings, const std::set
 Outcome execute(const Job& job, const Settings& settings, const Reference& reference,
                 const std::set<std::string>& pictures, const Context& context) {
   Outcome outcome;
+  restart_peak_memory();
   with_threads(make_runtime(settings).threads, [&] {
     outcome = job.is_solve() ? execute_solve(job, settings, reference, pictures, context)
                              : execute_command(job, settings, pictures, context);
   });
   reference.add_gaps(outcome.result, headline_figure(outcome.result));
+  if (outcome.trace.empty()) outcome.trace = {outcome.result};
+  // A solve has taken its own, before its trace was measured.
+  if (!job.is_solve()) outcome.result.set("peak_memory", peak_memory());
   return outcome;
 }
 
@@ -100,7 +106,7 @@ double headline_figure(const Row& result) {
 Words solve_result_columns() {
   Words columns = column_names({row_of_summary(summarise(Result()))});
   for (const std::string& column : Words(columns)) columns.push_back("result_" + column);
-  columns.insert(columns.end(), {"status", "gap", "relative_gap", "potential_error"});
+  columns.insert(columns.end(), {"status", "gap", "relative_gap", "potential_error", "peak_memory"});
   return columns;
 }
 

@@ -93,9 +93,7 @@ void ExperimentFolder::save(const Run& run, const Job& job, const std::string& d
     remove(path);
   }
   Table trace;
-  for (const Row& point : outcome.trace.empty() ? Table{outcome.result} : outcome.trace) {
-    trace.push_back(with_coordinates(run, point));
-  }
+  for (const Row& point : outcome.trace) trace.push_back(with_coordinates(run, point));
   if (!run.is_reference && outcome.result.text("status") != "failed") write_table(trace_path(run), trace);
 
   std::string names;
