@@ -51,6 +51,13 @@ class Inputs:
     x: Points
     y: Points
     folder: Path  # Holds source.h5 and target.h5, and is where stot runs.
+    program: Path
+
+    def run(self, command: str) -> None:
+        """Runs stot off the clock, to prepare a contest."""
+        subprocess.run(
+            [self.program.resolve(), *command.split()], cwd=self.folder, capture_output=True, check=True
+        )
 
     def read(self, name: str, file: str = "result.h5") -> Array:
         with h5py.File(self.folder / file) as opened:

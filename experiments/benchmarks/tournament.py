@@ -46,7 +46,7 @@ def compete(name: str, workload: Workload, arguments: argparse.Namespace) -> lis
     with tempfile.TemporaryDirectory() as folder:
         clouds = make_clouds(workload.name, workload.n, workload.m, arguments.seed)
         write_clouds(clouds, Path(folder))
-        contest = JOBS[name][0](Inputs(*clouds, Path(folder)))
+        contest = JOBS[name][0](Inputs(*clouds, Path(folder), arguments.stot))
         runs = [log(run_stot(arguments.stot, contest, Path(folder)))]
         wanted = tuple(prefix.lower() for prefix in arguments.peer or [""])
         for peer in contest.peers:
