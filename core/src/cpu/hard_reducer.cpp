@@ -15,6 +15,22 @@ void keep_best(const Kernels<T>& kernels, const T* scores, RowRange targets, T l
     if (j < targets.count) best[0] = {largest, static_cast<std::int32_t>(targets.first + j)};
     return;
   }
+  if (8 * std::ssize(best) <= kernels.panel) {
+    std::array<std::int32_t, kMostChunk + 1> kept;
+    const Index found =
+        kernels.shortlist(scores, targets.count, std::ssize(best), best.back().score, kept.data());
+    for (const std::int32_t j : std::span(kept.data(), found)) {
+      const Candidate entrant{scores[j], static_cast<std::int32_t>(targets.first + j)};
+      const auto beats = [&](const Candidate& other) {
+        return entrant.score > other.score || (entrant.score == other.score && entrant.target < other.target);
+      };
+      if (!beats(best.back())) continue;
+      size_t place = best.size() - 1;
+      for (; place > 0 && beats(best[place - 1]); --place) best[place] = best[place - 1];
+      best[place] = entrant;
+    }
+    return;
+  }
   for (Index j = 0; (j = kernels.find_above(scores, j, targets.count, best.back().score)) < targets.count;
        ++j) {
     size_t place = best.size() - 1;
@@ -73,7 +89,6 @@ void HardReducer<T>::top_k(const Scorer<T>& scorer, const RowGroup<T>& group, co
 
 template <class T>
 void HardReducer<T>::costs(const Scorer<T>& scorer, const RowGroup<T>& group, double* costs) {
-  
   for (Index chunk = 0; chunk < scorer.chunks(); ++chunk) {
     for (Index tile = 0; tile < group.tiles(); ++tile) scorer.costs(group, tile, chunk, costs);
   }

@@ -31,6 +31,7 @@ constexpr Kernels<T> kKernels{.panel = kPanelVectors * kLanes<T>,
                               .add_scaled = &add_scaled<T>,
                               .dot = &dot<T>,
                               .find_above = &find_above<T>,
+                              .shortlist = &shortlist<T>,
                               .draw = &draw_targets<T>};
 
 const Kernels<float>* float_kernels() { return &kKernels<float>; }

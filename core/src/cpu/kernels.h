@@ -71,6 +71,10 @@ struct Kernels {
   T (*dot)(const T* left, const T* right, std::int64_t count);
   /// The first index from `from` on whose score exceeds `threshold`, or `count`.
   std::int64_t (*find_above)(const T* scores, std::int64_t from, std::int64_t count, T threshold);
+  /// Writes, in no order, indices of scores that reach `threshold`, among which are the k largest, and
+  /// returns their number. There is room for count + 1, and k is at most an eighth of the panel.
+  std::int64_t (*shortlist)(const T* scores, std::int64_t count, std::int64_t k, T threshold,
+                            std::int32_t* kept);
   /// Writes the kept indices, of which there is room for count + 1, and returns their number.
   std::int64_t (*draw)(const SketchDraw<T>&, std::int32_t* kept);
 };

@@ -8,6 +8,7 @@
 #endif
 
 #include <array>
+#include <bit>
 
 #include "cpu/score-inl.h"
 
@@ -80,7 +81,8 @@ Exponentials<T> exponentiate(T* scores, std::int64_t count, T shift, const T* ah
   for (T* panel = scores; panel < scores + count; panel += kPanelVectors * kLanes<T>) {
     if (ahead != nullptr) {
 #pragma GCC unroll 4
-      for (std::int64_t j = 0; j < kPanelVectors * kLanes<T>; j += 64 / sizeof(T)) __builtin_prefetch(ahead + (panel - scores) + j, 0, 2);
+      for (std::int64_t j = 0; j < kPanelVectors * kLanes<T>; j += 64 / sizeof(T))
+        __builtin_prefetch(ahead + (panel - scores) + j, 0, 2);
     }
     Vec<T> z[kPanelVectors];
     Vec<T> whole[kPanelVectors];
@@ -159,6 +161,42 @@ std::int64_t find_above(const T* scores, std::int64_t from, std::int64_t count, 
     if (!hn::AllFalse(d, above)) return j + hn::FindFirstTrue(d, above);
   }
   return count;
+}
+
+/// The k-th largest of the lanes' maxima is a floor for the k largest scores, and few columns reach it.
+template <class T>
+std::int64_t shortlist(const T* scores, std::int64_t count, std::int64_t k, T threshold, std::int32_t* kept) {
+  const hn::ScalableTag<T> d;
+  constexpr std::int64_t kPanel = kPanelVectors * kLanes<T>;
+  const Vec<T> lowest = hn::Set(d, std::numeric_limits<T>::lowest());
+  Vec<T> columns[kPanelVectors];
+  for (auto& column : columns) column = lowest;
+  for (const T* panel = scores; panel < scores + count; panel += kPanel) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kPanelVectors; ++v)
+      columns[v] = hn::Max(columns[v], hn::Load(d, panel + v * kLanes<T>));
+  }
+  Vec<T> lanes = lowest;
+  for (const auto& column : columns) lanes = hn::Max(lanes, column);
+  for (std::int64_t rank = 1; rank < k; ++rank)
+    lanes = hn::IfThenElse(lanes == hn::MaxOfLanes(d, lanes), lowest, lanes);
+  const T floor = std::max(largest_lane<T>(lanes), threshold);
+
+  std::uint64_t reaching = 0;
+#pragma GCC unroll 4
+  for (int v = 0; v < kPanelVectors; ++v) {
+    std::uint8_t bits[8] = {};
+    hn::StoreMaskBits(d, columns[v] >= hn::Set(d, floor), bits);
+    reaching |= std::uint64_t{bits[0] + 256U * bits[1]} << (v * kLanes<T>);
+  }
+  std::int64_t found = 0;
+  for (; reaching != 0; reaching &= reaching - 1) {
+    for (std::int64_t j = std::countr_zero(reaching); j < count; j += kPanel) {
+      kept[found] = static_cast<std::int32_t>(j);
+      found += scores[j] >= floor ? 1 : 0;
+    }
+  }
+  return found;
 }
 
 /// A stratum is one lane of kStratumVectors vectors. One random number u serves it: a target is kept

@@ -107,7 +107,8 @@ void SoftReducer<T>::absorb(Index i, Index chunk, T largest) {
     return;
   }
   chunk_shift = row.shift;
-  const auto [sum, moment] = kernels.exponentiate(scores, count, row.shift, scorer_->upcoming_costs(*group_, i, first));
+  const auto [sum, moment] =
+      kernels.exponentiate(scores, count, row.shift, scorer_->upcoming_costs(*group_, i, first));
   row.sum += sum;
   row.moment += moment;
 }
@@ -202,8 +203,19 @@ Index SoftReducer<T>::draw_target(Index i) const {
   }
   // Back from the end of the chunk that holds the draw. Rounding may leave the draw just outside.
   const auto [first, count] = scorer_->chunk(last_chunk);
+  const Index panel = scorer_->kernels().panel;
+  Index last_end = first + count;
+  double last_left = left;
+  for (Index end = last_end; end > first && left < 0; end -= panel) {
+    const T sum = scorer_->kernels().dot(terms(i) + end - panel, kOnes.data(), panel);
+    if (sum <= least * panel) continue;
+    last_end = end;
+    last_left = left;
+    left += share_factor(i, last_chunk) * sum;
+  }
+  left = last_left;
   Index drawn = first;
-  for (Index j = first + count - 1; j >= first; --j) {
+  for (Index j = last_end - 1; j >= first; --j) {
     if (terms(i)[j] <= least) continue;
     drawn = j;
     left += share_factor(i, last_chunk) * terms(i)[j];

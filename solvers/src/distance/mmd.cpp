@@ -29,7 +29,9 @@ KernelGap gaussian_gap(const Measure& rows, const Measure& cloud, double bandwid
 KernelGap energy_gap(const Measure& rows, const Measure& cloud, const DistanceOptions& options) {
   const Cost cost = Cost::parse("euclidean");
   Sweeper sweeper(cloud, cost, options.solver.runtime, mean_point(rows));
-  sweeper.set_potential(Vector::Zero(cloud.size()), 0, 0);
+  // Any epsilon gives the mean costs. A small one spares most exponentials, and adds no rounding.
+  const double extent = cloud.points.maxCoeff() - cloud.points.minCoeff();
+  sweeper.set_potential(Vector::Zero(cloud.size()), 1e-6 * extent, 0);
   KernelGap gap{.value = Vector(rows.size())};
   sweeper.sweep(rows.batch(), {.probe = &cloud.weights, .probe_cost = gap.value.data()});
   if (!options.gradients) return gap;

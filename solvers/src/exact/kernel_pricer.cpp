@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "exact/pricer.h"
-#include "exact/tune.h"
 #include "stot/core/backend.h"
 #include "stot/core/pipeline.h"
 
@@ -58,9 +57,6 @@ class Screening {
       if (bound < kInfinity) bound -= rounding.absolute + rounding.relative * (std::abs(bound) + 2 * largest);
     }
     std::erase_if(doubtful_, [this](Index line) { return !in_doubt(line); });
-    if (TUNE("V", 0))
-      std::fprintf(stderr, "    side %d violated %ld doubtful %zu abs %g\n", query_.side, violated(),
-                   doubtful_.size(), rounding.absolute);
   }
 
   void scan() {

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "exact/network.h"
-#include "exact/tune.h"
 #include "stot/core/cost.h"
 #include "stot/core/measure.h"
 #include "stot/core/runtime.h"
@@ -85,7 +84,7 @@ std::unique_ptr<Pricer> make_point_pricer(BySide<Measure> clouds, const Cost& co
 
 /// Up to this many pairs, searching all their stored costs beats rounds of pricing.
 constexpr Index kMostStoredPairs = Index{1} << 20U;
-inline bool is_small(Index rows, Index columns) { return rows * columns <= TUNE("SMALL", kMostStoredPairs); }
+inline bool is_small(Index rows, Index columns) { return rows * columns <= kMostStoredPairs; }
 
 /// Some rows, with equal weights.
 Measure gather_points(const Matrix& points, const std::vector<Index>& rows);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "exact/tune.h"
-
 namespace stot::exact {
 namespace {
 
@@ -11,6 +9,7 @@ namespace {
 constexpr double kPivotTolerance = 1e-11;
 constexpr double kAimedGap = 2e-10;
 constexpr double kPromisedGap = 1e-9;
+constexpr double kLargestPolished = 256;
 
 long double weighted_sum(const Vector& weights, const Vector& values) {
   long double sum = 0;
@@ -75,19 +74,26 @@ double Rounds::seed_from_stored(const Matrix& costs) {
 
 double Rounds::seed(Start start) {
   if (pricer_.stored() != nullptr) return seed_from_stored(*pricer_.stored());
-  const Index count = TUNE("K0", kArcsPerQuery);
-  const Prices rows = pricer_.price({.side = kRows, .other = start.potential, .count = count});
-  const Prices columns = pricer_.price({.side = kColumns, .other = rows.floors, .count = count});
+  const double tolerance = start.blur > 0 ? start.blur : kInfinity;
+  const Prices rows = pricer_.price(
+      {.side = kRows, .other = start.potential, .count = kArcsPerQuery, .tolerance = tolerance});
+  const Prices columns =
+      pricer_.price({.side = kColumns, .other = rows.floors, .count = kArcsPerQuery, .tolerance = tolerance});
   const double gap = long_side_ == kRows ? typical_gap(rows, kRows, start.potential)
                                          : typical_gap(columns, kColumns, rows.floors);
-  radius_ = std::max(TUNE("R", 2) * gap, TUNE("RE", 4) * start.blur);
-  margin_ = TUNE("M", 0.5) * gap;
+  radius_ = start.blur > 0 ? 4 * start.blur : 2 * gap;
+  margin_ = std::min(0.5 * gap, radius_);
   scale_ = radius_;
-  if (TUNE("V", 0)) std::fprintf(stderr, "gap %g drawn %zu\n", gap, start.arcs.size());
   keep_duals(kColumns, columns.floors, rows.floors, true);
   set_caps(duals_);
-  for (const Prices* prices : {&rows, &columns})
-    start.arcs.insert(start.arcs.end(), prices->arcs.begin(), prices->arcs.end());
+  // An arc that costs far more than its two caps will not enter soon.
+  for (const Prices* prices : {&rows, &columns}) {
+    std::copy_if(prices->arcs.begin(), prices->arcs.end(), std::back_inserter(start.arcs),
+                 [&](const Arc& arc) {
+                   return arc.cost - duals_[kRows][arc.ends[kRows]] - duals_[kColumns][arc.ends[kColumns]] <
+                          4 * radius_;
+                 });
+  }
   simplex_.add_arcs(start.arcs);
   phase_ = Phase::pivoting;
   return start.pairs + rows.pairs + columns.pairs;
@@ -102,7 +108,7 @@ Query Rounds::query(Side side, const BySide<Vector>& potentials) const {
           .other = potentials[opposite(side)],
           .own = &potentials[side],
           .margin = margin_,
-          .count = static_cast<Index>(TUNE("K", kArcsPerQuery)),
+          .count = kArcsPerQuery,
           .tolerance = simplex_.slack()};
 }
 
@@ -111,13 +117,13 @@ double Rounds::price() {
   BySide<Vector> potentials = simplex_.potentials();
   for (Vector& potential : potentials) potential -= 4 * kUlp * potential.cwiseAbs();
   Prices prices = pricer_.price(query(long_side_, potentials));
-  if (prices.violated > masses_.size(long_side_) / TUNE("BOTH", 16)) {
+  if (prices.violated > masses_.size(long_side_) / 16) {
     const Prices more = pricer_.price(query(opposite(long_side_), potentials));
     prices.arcs.insert(prices.arcs.end(), more.arcs.begin(), more.arcs.end());
     prices.pairs += more.pairs;
   }
   const double stranded = stranded_share();
-  if (stranded > 0 && prices.violated > 0 && TUNE("PAIR", 1)) {
+  if (stranded > 0 && prices.violated > 0) {
     for (const Shipment& shipment : plan()) prices.arcs.push_back(shipment.arc);
   }
   const bool done = prices.violated == 0 && stranded == 0;
@@ -125,9 +131,6 @@ double Rounds::price() {
   keep_duals(long_side_, prices.floors, potentials[opposite(long_side_)], done);
   const double violated =
       static_cast<double>(prices.violated) / static_cast<double>(masses_.size(long_side_));
-  if (TUNE("V", 0))
-    std::fprintf(stderr, "  violated %ld stranded %g radius %g lower %.12g cost %.12g\n", prices.violated,
-                 stranded, radius_, lower_bound_, routed_cost());
   phase_ = Phase::pivoting;
   if (done) {
     conclude();
@@ -159,16 +162,16 @@ void Rounds::loosen_caps(double violated, bool improved) {
     radius_ *= 4;
   } else if (violated == 0) {
     radius_ *= 16;
-  } else if (violated < TUNE("H", 0.2)) {
-    radius_ *= TUNE("G", 2);
-  } else if (!improved && violated > TUNE("H2", 0.5)) {
+  } else if (violated < 0.2) {
+    radius_ *= 2;
+  } else if (!improved && violated > 0.5) {
     return;
   }
   set_caps(simplex_.potentials());
 }
 
 /// No arc is violated. But potentials that are far larger than the answer, as after a far outlier, hide
-/// violations in their rounding. Then they are redone from zero, under caps that grow only as needed.
+/// violations in their rounding. Then they are cut down to size, under caps that grow only as needed.
 void Rounds::conclude() {
   const Tally plan = tally();
   const double scale = plan.magnitude > 0 ? plan.magnitude : std::min(plan.smallest, margin_);
@@ -187,21 +190,24 @@ void Rounds::conclude() {
   set_caps(simplex_.potentials());
 }
 
-void Rounds::set_caps(const BySide<Vector>& centres) {
+void Rounds::set_caps(BySide<Vector> centres) {
   BySide<Vector> room;
   for (const Side side : {kRows, kColumns}) room[side].setConstant(masses_.size(side), radius_);
-  if (polished_scale_ == kInfinity) {
-    simplex_.set_caps(centres, room);
-    return;
-  }
-  // A light line may have a large potential without harm.
-  for (const Side side : {kRows, kColumns}) {
-    for (Index i = 0; i < masses_.size(side); ++i) {
-      const double lightness = 1 / (weights_[side][i] * static_cast<double>(masses_.size(side)));
-      room[side][i] *= std::clamp(lightness, 1.0, 4 * polished_largest_ / polished_scale_);
+  if (polished_scale_ < kInfinity) {
+    std::vector<double> columns(centres[kColumns].begin(), centres[kColumns].end());
+    const double shift = median(columns);
+    centres[kColumns].array() -= shift;
+    centres[kRows].array() += shift;
+    for (const Side side : {kRows, kColumns}) {
+      // A light line may have a large potential without harm.
+      const Eigen::ArrayXd lightness =
+          (weights_[side].array() * static_cast<double>(masses_.size(side))).inverse();
+      room[side].array() *= lightness.max(1).min(4 * polished_largest_ / polished_scale_);
+      const Eigen::ArrayXd limit = kLargestPolished * polished_scale_ / radius_ * room[side].array();
+      centres[side] = centres[side].array().min(limit).max(-limit);
     }
   }
-  simplex_.set_caps({Vector::Zero(masses_.size(kRows)), Vector::Zero(masses_.size(kColumns))}, room);
+  simplex_.set_caps(centres, room);
 }
 
 Rounds::Tally Rounds::tally() const {

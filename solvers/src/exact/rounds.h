@@ -68,7 +68,7 @@ class Rounds {
   void keep_duals(Side side, const Vector& floors, const Vector& other, bool always);
   void loosen_caps(double violated, bool improved);
   void conclude();
-  void set_caps(const BySide<Vector>& centres);
+  void set_caps(BySide<Vector> centres);
   Tally tally() const;
 
   Masses masses_;
@@ -82,7 +82,7 @@ class Rounds {
   double margin_ = 0;  ///< Arcs this close to being violated join the pool too.
   double scale_ = 0;   ///< Of the answer. Tolerances are relative to it.
 
-  double polished_scale_ = kInfinity;  ///< Finite once the potentials are being redone from zero.
+  double polished_scale_ = kInfinity;  ///< Finite once the potentials are being cut down to size.
   double polished_largest_ = 0;
   BySide<Vector> duals_;
   double lower_bound_ = -kInfinity;

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "exact/arc_search.h"
-#include "exact/tune.h"
 
 namespace stot::exact {
 namespace {
@@ -106,7 +105,7 @@ void Simplex::add_arcs(const std::vector<Arc>& arcs) {
 }
 
 void Simplex::trim_pool() {
-  const Index limit = TUNE("POOL", kPoolPerLine) * basis_.size();
+  const Index limit = kPoolPerLine * basis_.size();
   if (std::ssize(pool_) <= limit) return;
   const auto reduced = [this](const Arc& arc) {
     return arc.cost - potentials_[kRows][arc.ends[kRows]] - potentials_[kColumns][arc.ends[kColumns]];
@@ -137,12 +136,10 @@ bool Simplex::optimise_with(double tolerance) {
   });
 
   const auto search = [&](const auto& arcs, const auto& cost_of) {
-    return pivot_until_optimal(
-        tree, arcs, grid.price(tolerance),
-        [&](const Entering<Price>& arc) {
-          return basis_.is_spare(arc.lower) || basis_.is_spare(arc.upper) ? 0 : cost_of(arc);
-        },
-        cursor_);
+    const auto real_cost = [&](const Entering<Price>& arc) {
+      return basis_.is_spare(arc.lower) || basis_.is_spare(arc.upper) ? 0 : cost_of(arc);
+    };
+    return BlockSearch(tree, grid.price(tolerance), real_cost).run(arcs, cursor_);
   };
   bool optimal = false;
   if (all_costs_ == nullptr || wide_) {

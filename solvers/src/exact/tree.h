@@ -42,6 +42,10 @@ class Tree {
     }
   }
 
+  Node size() const { return basis_.size(); }
+  bool has_arc(Node lower, Node upper) const {
+    return up_[lower].parent == upper || up_[upper].parent == lower;
+  }
   Price of_upper(Node upper) const { return potentials_[upper]; }
   std::span<const Price> of_uppers() const { return std::span(potentials_).first(basis_.root + 1); }
   Price of_lower(Node lower) const { return up_[lower].price - of_upper(up_[lower].parent); }

@@ -11,6 +11,11 @@
 namespace stot::exact {
 namespace {
 
+constexpr double kEpsilonPerSwap = 0.002;
+constexpr double kRoughError = 0.01;
+constexpr double kMostPasses = 60;
+constexpr double kDrawnPerLine = 4;
+
 /// The median gain or loss from swapping the partners of two random pairs. Unlike the mean cost, it is
 /// blind to outliers and to constants added to a line's costs.
 double typical_swap(const Support& support, Pricer& pricer, std::uint64_t seed) {
@@ -68,7 +73,7 @@ std::vector<Shipment> draw_arcs(Task& task, const Support& support, const Vector
     Sketch sketch;
     backend->sweep(batch,
                    {.sketch = &sketch,
-                    .sketch_rule = {.density = TUNE("DENS", 4), .key = stream_key(runtime.seed, "arcs")}});
+                    .sketch_rule = {.density = kDrawnPerLine, .key = stream_key(runtime.seed, "arcs")}});
     for (Index i = 0, row = 0, next = 0; i < batch.size && row < std::ssize(sketch.row_ends); ++i) {
       if (tagged[i] != sketch.row_weights[row]) continue;
       const Index from = place_of(kRows, batch.row_number(i));
@@ -88,7 +93,7 @@ WarmStart::WarmStart(Task& task, const Support& support, Pricer& pricer)
     : task_(task),
       support_(support),
       pricer_(pricer),
-      finished_(pricer.stored() != nullptr || TUNE("COLD", 0)),
+      finished_(pricer.stored() != nullptr),
       potential_(Vector::Zero(support.weights[kColumns].size())) {}
 
 void WarmStart::prepare_newton() {
@@ -114,18 +119,15 @@ void WarmStart::prepare_newton() {
 
 Standing WarmStart::step() {
   if (!newton_) {
-    epsilon_ = TUNE("EPS", 0.002) * typical_swap(support_, pricer_, task_.options.runtime.seed);
+    epsilon_ = kEpsilonPerSwap * typical_swap(support_, pricer_, task_.options.runtime.seed);
     finished_ = !(epsilon_ > 0);
     if (!finished_) prepare_newton();
     if (finished_) return {};
   }
   Standing standing = newton_->step();
-  finished_ = standing.verdict != Standing::Verdict::running || task_.meter.passes() > TUNE("PASSES", 60) ||
-              (standing.epsilon == epsilon_ && standing.marginal_error < TUNE("TOL", 0.01));
+  finished_ = standing.verdict != Standing::Verdict::running || task_.meter.passes() > kMostPasses ||
+              (standing.epsilon == epsilon_ && standing.marginal_error < kRoughError);
   if (finished_) {
-    if (TUNE("V", 0))
-      std::fprintf(stderr, "eps %g passes %g error %g seconds %g\n", epsilon_, task_.meter.passes(),
-                   standing.marginal_error, task_.meter.seconds());
     potential_ = newton_->potential();
     newton_.reset();
   }
