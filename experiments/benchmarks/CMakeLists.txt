@@ -13,6 +13,7 @@ foreach(source IN LISTS benchmarks)
   target_link_libraries(${name} PRIVATE stot::core benchmark::benchmark fmt::fmt)
 endforeach()
 
+target_link_libraries(library_benchmark PRIVATE stot::solvers stot::io)
 target_link_libraries(kernel_benchmark PRIVATE PkgConfig::openblas)
 if(TARGET reader_benchmark)
   target_link_libraries(reader_benchmark PRIVATE stot::io hdf5::hdf5)

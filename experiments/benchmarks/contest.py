@@ -1,5 +1,6 @@
 """What a job of the peer benchmark is made of, and how its contestants are timed."""
 
+import importlib
 import json
 import math
 import multiprocessing
@@ -7,7 +8,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -21,8 +22,10 @@ from workloads import Points
 Array = NDArray[Any]
 Report = dict[str, Any]
 
-# A run shorter than this is repeated, and the best of three counts.
-SHORT_SECONDS = 2.0
+
+def wants_repeat(times: Sequence[float]) -> bool:
+    """Short runs are repeated, and the best counts: three times within a second, and for 50 ms at least."""
+    return sum(times) < (1.0 if len(times) < 3 else 0.05)
 
 
 class Clock:
@@ -125,44 +128,68 @@ print(time.perf_counter() - start, usage.ru_maxrss / 1024, os.waitstatus_to_exit
 """
 
 
+def launch(command: Sequence[str | Path], folder: Path) -> tuple[float, float, str]:
+    """The seconds, peak megabytes and output of a whole process, which may stop unconverged but not fail."""
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", LAUNCHER, *command],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    *message, seconds, megabytes, status = done.stderr.split()
+    if status not in ("0", "3"):
+        raise ChildProcessError(" ".join(message) or f"exit status {status}")
+    return float(seconds), float(megabytes), done.stdout
+
+
 def run_stot(program: Path, contest: Contest, folder: Path) -> Run:
     """Times the whole process, which reads its files and writes its result."""
-    command = [
-        sys.executable,
-        "-S",
-        "-c",
-        LAUNCHER,
-        str(program.resolve()),
-        *contest.command.split(),
-        "--json",
-    ]
-    best = Run("stot")
-    for _ in range(3):
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
-        *message, seconds, megabytes, status = done.stderr.split()
-        if status not in ("0", "3"):
-            return Run("stot", outcome=" ".join(message) or f"exit status {status}")
-        report = json.loads(done.stdout)
-        best.seconds = min(best.seconds, float(seconds) / contest.work(report))
-        best.megabytes, best.passes = float(megabytes), report.get("passes")
-        if float(seconds) > SHORT_SECONDS:
-            break
-    return best.judged(contest, contest.answer(report))
+    times: list[float] = []
+    while wants_repeat(times):
+        try:
+            seconds, megabytes, output = launch(
+                [program.resolve(), *contest.command.split(), "--json"], folder
+            )
+        except ChildProcessError as error:
+            return Run("stot", outcome=str(error))
+        times.append(seconds)
+    report = json.loads(output)
+    run = Run("stot", min(times) / contest.work(report), megabytes=megabytes, passes=report.get("passes"))
+    return run.judged(contest, contest.answer(report))
 
 
 def serve_peer(peer: Peer, parent: Connection) -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Keeps a peer's chatter out of the table.
     try:
-        best = math.inf
-        for _ in range(3):
+        times: list[float] = []
+        while wants_repeat(times):
             clock = Clock(parent)
             answer = peer(clock)
-            best = min(best, clock.seconds / clock.work)
-            parent.send(("answered", (best, answer)))
-            if clock.seconds > SHORT_SECONDS:
-                break
+            times.append(clock.seconds)
+            parent.send(("answered", (min(times) / clock.work, answer)))
     except Exception as error:
         parent.send(("failed", f"{type(error).__name__}: {error}".splitlines()[0]))
+
+
+def judge_peers(contest: Contest, runs: list[Run], names: Iterable[str], limit: float) -> Iterator[Run]:
+    """Runs the named peers, and adds them to `runs`. Each has until the best time of those before it."""
+    for name in names:
+        best = min([limit, *(run.seconds for run in runs if run.outcome == "right")])
+        runs.append(run_peer(name, contest, best, max(limit, 300)))
+        yield runs[-1]
+
+
+def fastest(runs: Sequence[Run]) -> Run | None:
+    """Of those that are right, or else of those that were cut off."""
+    counted = [run for run in runs if run.outcome == "right"] or [r for r in runs if r.outcome == "cut off"]
+    return min(counted, key=lambda run: run.seconds, default=None)
+
+
+def import_peers() -> None:
+    """Spares each peer's process the seconds of importing POT and PyTorch. JAX does not survive a fork."""
+    os.environ["POT_BACKEND_DISABLE_JAX"] = "1"
+    importlib.import_module("ot")
 
 
 def run_peer(name: str, contest: Contest, limit: float, setup_limit: float) -> Run:

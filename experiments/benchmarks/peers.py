@@ -40,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--stot", type=Path, default=BUILD / "stot", help="the program to time")
     add("--environment", type=Path, default=BUILD / "peers", help="where the peers are installed")
     add("--no-install", action="store_true", help="use the packages of this Python as they are")
-    add("--json", type=Path, metavar="FILE", help="also write every run to this file")
+    add("--json", type=Path, metavar="FILE", help="keep every run here; peers on record are not run again")
     return parser.parse_args()
 
 

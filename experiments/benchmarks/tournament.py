@@ -11,7 +11,7 @@ from dataclasses import asdict, replace
 from importlib import metadata
 from pathlib import Path
 
-from contest import JOBS, Inputs, Run, Workload, run_peer, run_stot
+from contest import JOBS, Inputs, Run, Workload, fastest, import_peers, judge_peers, run_stot
 from workloads import make_clouds, write_clouds
 
 PACKAGES = ("POT", "ott-jax", "jax", "geomloss", "pykeops", "torch", "regot", "numpy")
@@ -22,40 +22,56 @@ HEADER = (
 )
 
 
-def versions(program: Path) -> str:
+def peer_versions() -> str:
     installed = {
         package.name.lower().replace("_", "-"): package.version for package in metadata.distributions()
     }
-    own = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout.strip()
     found = [f"{name} {installed.get(name.lower(), 'absent')}" for name in PACKAGES]
-    return f"{own} on {len(os.sched_getaffinity(0))} cores; " + ", ".join(found)
+    return f"{len(os.sched_getaffinity(0))} cores; " + ", ".join(found)
 
 
-def compete(name: str, workload: Workload, arguments: argparse.Namespace) -> list[Run]:
-    """stot's run, and then the peers'. Each peer has until the best time of those before it."""
+class Record:
+    """The runs so far, by contest and with stot's first. A file keeps them for as long as the peers' versions
+    and the seed stay the same."""
 
-    def log(run: Run) -> Run:
+    def __init__(self, path: Path | None, seed: int) -> None:
+        self.path = path
+        self.setting = f"{peer_versions()}; seed {seed}"
+        kept = json.loads(path.read_text()) if path and path.exists() else {}
+        contests = kept["contests"] if kept.get("setting") == self.setting else {}
+        self.contests = {title: [Run(**run) for run in runs] for title, runs in contests.items()}
+
+    def enter(self, title: str, runs: list[Run], latest: Run) -> None:
         print(
-            f"  {run.name}: {run.seconds:.3g} s, error {run.error}, {run.outcome}",
+            f"  {latest.name}: {latest.seconds:.3g} s, error {latest.error}, {latest.outcome}",
             file=sys.stderr,
-            flush=True,
         )
-        return run
+        self.contests[title] = runs
+        if self.path:
+            contests = {title: [asdict(run) for run in runs] for title, runs in self.contests.items()}
+            partial = self.path.with_name(self.path.name + ".partial")
+            partial.write_text(json.dumps({"setting": self.setting, "contests": contests}, indent=1))
+            partial.replace(self.path)
 
-    print(f"{name}, {workload.name} {workload.n} x {workload.m}", file=sys.stderr, flush=True)
+
+def compete(name: str, workload: Workload, arguments: argparse.Namespace, record: Record) -> list[Run]:
+    """stot's run, and then the peers'. Those on record are not run again."""
+    title = f"{name}, {workload.name} {workload.n} x {workload.m}"
+    print(title, file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         clouds = make_clouds(workload.name, workload.n, workload.m, arguments.seed)
         write_clouds(clouds, Path(folder))
         contest = JOBS[name][0](Inputs(*clouds, Path(folder), arguments.stot))
-        runs = [log(run_stot(arguments.stot, contest, Path(folder)))]
+        ours, peers = run_stot(arguments.stot, contest, Path(folder)), record.contests.get(title, [])[1:]
+        record.enter(title, [ours, *peers], ours)
         wanted = tuple(prefix.lower() for prefix in arguments.peer or [""])
-        for peer in contest.peers:
-            if runs[0].error is not None and peer.lower().startswith(wanted):
-                limit = min(
-                    [arguments.time_limit, *(run.seconds for run in runs[1:] if run.outcome == "right")]
-                )
-                runs.append(log(run_peer(peer, contest, limit, max(arguments.time_limit, 300))))
-    return runs
+        known = {run.name for run in peers}
+        names = [peer for peer in contest.peers if peer.lower().startswith(wanted) and peer not in known]
+        if names and ours.error is not None:
+            import_peers()
+            for run in judge_peers(contest, peers, names, arguments.time_limit):
+                record.enter(title, [ours, *peers], run)
+    return [ours, *peers]
 
 
 def table_row(name: str, workload: Workload, runs: list[Run]) -> str:
@@ -69,11 +85,7 @@ def table_row(name: str, workload: Workload, runs: list[Run]) -> str:
         "" if ours.passes is None else f"{ours.passes:.1f}",
         f"{ours.megabytes:.0f} MB",
     ]
-    counted = [run for run in peers if run.outcome == "right"] or [
-        run for run in peers if run.outcome == "cut off"
-    ]
-    if counted:
-        best = min(counted, key=lambda run: run.seconds)
+    if best := fastest(peers):
         over = "> " if best.outcome == "cut off" else ""
         cells += [best.name, f"{over}{best.seconds:.3g} s", f"{over}{best.seconds / ours.seconds:.1f}x"]
     else:
@@ -107,12 +119,10 @@ def run(arguments: argparse.Namespace) -> int:
         for name, workload in entries:
             print(f"{name:24}{workload.name}:{workload.n} x {workload.m}")
         return 0
-    results = [(name, workload, compete(name, workload, arguments)) for name, workload in entries]
-    described = versions(arguments.stot)
-    print(described + "\n", HEADER, *(table_row(*result) for result in results), sep="\n")
-    if arguments.json:
-        rows = [
-            {"job": name, **asdict(load), "runs": [asdict(r) for r in runs]} for name, load, runs in results
-        ]
-        arguments.json.write_text(json.dumps({"versions": described, "rows": rows}, indent=1))
+    record = Record(arguments.json, arguments.seed)
+    results = [(name, workload, compete(name, workload, arguments, record)) for name, workload in entries]
+    own = subprocess.run([arguments.stot, "--version"], capture_output=True, text=True, check=True).stdout
+    print(
+        f"{own.strip()} on {record.setting}\n", HEADER, *(table_row(*result) for result in results), sep="\n"
+    )
     return 0 if all(runs[0].outcome == "right" for *_, runs in results) else 1

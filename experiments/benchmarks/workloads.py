@@ -90,8 +90,23 @@ def noise(n: int, m: int, rng: np.random.Generator) -> Clouds:
     return rng.standard_normal((n, 64), dtype=np.float32), target
 
 
+def tails(n: int, m: int, rng: np.random.Generator) -> Clouds:
+    """Student's t with 8 degrees of freedom against correlated exponentials, in 10 dimensions."""
+    mixing = np.random.default_rng(1).standard_normal((10, 10)) / 3
+    return rng.standard_t(8, (n, 10)).astype(np.float32), (rng.exponential(size=(m, 10)) @ mixing).astype(
+        np.float32
+    )
+
+
+def places(n: int, m: int, rng: np.random.Generator) -> Clouds:
+    """Latitudes and longitudes round 20 towns of unequal sizes, against those of a whole region."""
+    towns = rng.uniform((35, -10), (60, 30), (20, 2))
+    near_towns = towns[(20 * rng.random(n) ** 2).astype(int)] + rng.standard_normal((n, 2))
+    return near_towns.astype(np.float32), rng.uniform((35, -10), (60, 30), (m, 2)).astype(np.float32)
+
+
 WORKLOADS: dict[str, Callable[[int, int, np.random.Generator], Clouds]] = {
-    make.__name__: make for make in (colour, fashion784, fashion64, mixture, noise)
+    make.__name__: make for make in (colour, fashion784, fashion64, mixture, noise, tails, places)
 }
 
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "stot/core/error.h"
+#include "stot/core/pipeline.h"
 
 namespace stot {
 
@@ -100,6 +101,16 @@ Sweeper& Mover::sweeper(const Batch& rows) {
     sweeper_->set_potential(potential_, epsilon_, kShareAccuracy * epsilon_);
   }
   return *sweeper_;
+}
+
+Index Mover::preferred_batch_rows(Index dimension) {
+  constexpr Index kVectorsPerRow = 10;
+  const Index numbers = kVectorsPerRow + 3 * request_.top_k + (request_.map ? values().cols() : 0);
+  Index rows = sweeper_ ? sweeper_->preferred_batch_rows() : 0;
+  while (rows > 0 &&
+         stream_bytes(rows, dimension) + rows * numbers * Index{sizeof(double)} > budget_.left() / 2)
+    rows /= 2;
+  return rows;
 }
 
 Vector Mover::masses_from(const Batch& rows, const Vector& transform) const {

@@ -28,6 +28,8 @@ class Mover {
   void prepare(const ApplyRequest& request);
   /// `uniforms` has one number in [0, 1) per row if the request samples.
   Applied answer(const Batch& rows, const Vector& uniforms);
+  /// After a first answer: the rows per batch that the back end prefers, as far as memory allows; or 0.
+  Index preferred_batch_rows(Index dimension);
   /// What each row sends in the plan: its weight, unless the problem is unbalanced.
   Vector row_masses(const Batch& rows);
 

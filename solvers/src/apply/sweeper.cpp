@@ -53,7 +53,8 @@ void Sweeper::set_potential(const Vector& potential, double epsilon, double allo
 void Sweeper::expect_passes(Index rows, MemoryBudget& budget) {
   expected_rows_ = rows;
   // The float64 back end may come to need twice as much again.
-  const Index bytes = 3 * backend(is_too_small_for_float32({}) ? Precision::float64 : precision_).bytes_to_remember(rows);
+  const Index bytes =
+      3 * backend(is_too_small_for_float32({}) ? Precision::float64 : precision_).bytes_to_remember(rows);
   remembers_ = bytes > 0 && budget.try_reserve(bytes);
 }
 
@@ -61,19 +62,19 @@ Backend& Sweeper::backend(Precision precision) {
   Lane& lane = precision == Precision::float32 ? narrow_ : wide_;
   if (!lane.backend) {
     lane.backend = make_backend(runtime_.device, target_, cost_, row_centre_);
+    lane.backend->set_poll([runtime = runtime_] { runtime.check_cancelled(); });
     if (precision != lane.backend->precision()) lane.backend->set_precision(precision);
   }
-  if (remembers_ && !std::exchange(lane.remembers, true))
-    lane.backend->remember_costs(expected_rows_);
+  if (remembers_ && !std::exchange(lane.remembers, true)) lane.backend->remember_costs(expected_rows_);
   if (!std::exchange(lane.has_potential, true)) lane.backend->set_potential(potential_, epsilon_);
   return *lane.backend;
 }
 
 bool Sweeper::is_too_small_for_float32(const Batch& rows) const {
   constexpr Index kWorkOfAnExponential = 12;
-  return !narrow_.backend &&
-         static_cast<double>(std::max(rows.size, expected_rows_)) * target_.size() * (target_.dimension() + kWorkOfAnExponential) <
-             kLeastWorkForFloat32;
+  return !narrow_.backend && static_cast<double>(std::max(rows.size, expected_rows_)) * target_.size() *
+                                     (target_.dimension() + kWorkOfAnExponential) <
+                                 kLeastWorkForFloat32;
 }
 
 // The pairs that matter to a row have C_ij near f_i + g_j.
@@ -81,17 +82,26 @@ double Sweeper::score_error(const Rounding& rounding, double transform) const {
   return rounding.absolute + rounding.relative * (std::abs(transform) + 2 * largest_potential_);
 }
 
-void Sweeper::for_each_step(const Batch& rows, const std::function<void(RowRange)>& work) const {
-  const Index step = default_batch_rows(rows.dimension, target_.size());
-  for (Index first = 0; first < rows.size; first += step) {
+void Sweeper::in_parts(Index rows, Index step, const std::function<void(RowRange)>& work) const {
+  for (Index first = 0; first < rows; first += step) {
     runtime_.check_cancelled();
-    work({first, std::min(step, rows.size - first)});
+    work({first, std::min(step, rows - first)});
   }
+}
+
+void Sweeper::for_each_step(const Batch& rows, const std::function<void(RowRange)>& work) const {
+  in_parts(rows.size, default_batch_rows(rows.dimension, target_.size()), work);
+}
+
+void Sweeper::for_each_batch(const Batch& rows, const std::function<void(RowRange)>& work) {
+  Index step = default_batch_rows(rows.dimension, target_.size());
+  if (rows.size > step && !is_too_small_for_float32(rows)) step = std::max(step, preferred_batch_rows());
+  in_parts(rows.size, step, work);
 }
 
 void Sweeper::sweep(const Batch& rows, const Sweep& outputs) {
   const bool small = is_too_small_for_float32(rows);
-  for_each_step(rows, [&](RowRange part) {
+  for_each_batch(rows, [&](RowRange part) {
     const Sweep shifted = outputs.from_row(part.first, target_.size());
     if (precision_ == Precision::float32 && !small && try_float32(rows.slice(part), shifted)) return;
     backend(Precision::float64).sweep(rows.slice(part), shifted);
@@ -132,13 +142,13 @@ Matrix Sweeper::averages(const Batch& rows, const Matrix& values, Sweep others) 
 
 void Sweeper::top_k(const Batch& rows, const TopK& outputs) {
   Backend& chosen = backend(narrow_.backend ? precision_ : Precision::float64);
-  for_each_step(rows, [&](RowRange part) { chosen.top_k(rows.slice(part), outputs.from_row(part.first)); });
+  for_each_batch(rows, [&](RowRange part) { chosen.top_k(rows.slice(part), outputs.from_row(part.first)); });
 }
 
 IndexVector Sweeper::favourites(const Batch& rows) {
   IndexVector best(rows.size);
   const bool small = is_too_small_for_float32(rows);
-  for_each_step(rows, [&](RowRange part) {
+  for_each_batch(rows, [&](RowRange part) {
     Index* found = best.data() + part.first;
     if (small) return backend(Precision::float64).sweep(rows.slice(part), {.favourite = found});
     const std::vector<Index> close_calls = screen(rows.slice(part), found);

@@ -32,8 +32,8 @@ class Sweeper {
 
   /// `allowed_error` limits the rounding of a score, in the cost's units. 0 asks for float64.
   void set_potential(const Vector& potential, double epsilon, double allowed_error);
-  /// After set_potential(): all sweeps will be of the rows numbered below `rows`. Their costs are kept if that
-  /// pays and they fit.
+  /// After set_potential(): all sweeps will be of the rows numbered below `rows`. Their costs are kept if
+  /// that pays and they fit.
   void expect_passes(Index rows, MemoryBudget& budget);
 
   /// Gives all outputs but squared_mass and sketch.
@@ -47,6 +47,8 @@ class Sweeper {
   IndexVector favourites(const Batch& rows);
   /// Splits work on all pairs into parts of a fraction of a second, and throws Interrupted between them.
   void for_each_step(const Batch& rows, const std::function<void(RowRange)>& work) const;
+  /// After set_potential(): see Backend::preferred_batch_rows().
+  Index preferred_batch_rows() { return backend(precision_).preferred_batch_rows(); }
 
  private:
   struct Lane {
@@ -56,6 +58,9 @@ class Sweeper {
   };
 
   Backend& backend(Precision precision);
+  /// As for_each_step(), in the longer parts that the back end may prefer and polls by itself.
+  void for_each_batch(const Batch& rows, const std::function<void(RowRange)>& work);
+  void in_parts(Index rows, Index step, const std::function<void(RowRange)>& work) const;
   bool is_too_small_for_float32(const Batch& rows) const;
   double score_error(const Rounding& rounding, double transform) const;
   bool try_float32(const Batch& rows, const Sweep& outputs);

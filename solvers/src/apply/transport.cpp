@@ -17,7 +17,7 @@ namespace {
 constexpr Index kMostAnswersPerBatch = Index{1} << 20;
 
 /// Checked rows of the right dimension, batch by batch.
-void stream_checked(const Mover& mover, const Source& rows, StreamOptions options, Index answers_per_row,
+void stream_checked(Mover& mover, const Source& rows, StreamOptions options, Index answers_per_row,
                     const std::function<void(const Batch&)>& consume) {
   const SourceInfo& info = rows.info();
   const bool are_costs = mover.cost().kind() == Cost::Kind::matrix;
@@ -29,11 +29,20 @@ void stream_checked(const Mover& mover, const Source& rows, StreamOptions option
   if (!info.rows) throw InputError(fmt::format("{} is endless; take a range of its rows", info.name));
   options.batch_rows = std::min(default_batch_rows(dimension, mover.destinations().size()),
                                 divide_up(kMostAnswersPerBatch, answers_per_row));
-  with_threads(mover.runtime().threads, [&] {
-    stream_rows(rows, options, mover.runtime(), [&](const Batch& batch) {
+  const auto stream = [&](RowRange range) {
+    if (range.count == 0) return;
+    stream_rows(rows, {&range, 1}, options, mover.runtime(), [&](const Batch& batch) {
       check_batch(batch, rows, mover.cost(), "input");
       consume(batch);
     });
+  };
+  // The first batch sets up the back end, which may then ask for larger ones.
+  const Index head = std::min(options.batch_rows, *info.rows);
+  with_threads(mover.runtime().threads, [&] {
+    stream({0, head});
+    if (head == *info.rows) return;
+    options.batch_rows = std::max(head, std::min(mover.preferred_batch_rows(dimension), *info.rows - head));
+    stream({head, *info.rows - head});
   });
 }
 

@@ -43,7 +43,9 @@ class Screening {
 
   void screen(Backend& backend) {
     backend.set_potential(query_.other, 0);
-    const Index most = std::min(default_batch_rows(lines_.dimension(), partners_.size()), lines_.size());
+    // Even a batch of all lines takes less room than merging the pool, which is set aside and idle now.
+    const Index most =
+        std::max(default_batch_rows(lines_.dimension(), partners_.size()), backend.preferred_batch_rows());
     for (Index first = 0; first < std::ssize(doubtful_); first += most) {
       poll_();
       screen_batch(backend,
@@ -165,6 +167,7 @@ class KernelPricer final : public Pricer {
     std::unique_ptr<Backend>& backend = backends_[query.side];
     if (!backend) {
       backend = make_backend(device_, partners, costs_[query.side], lines.points.transpose() * lines.weights);
+      backend->set_poll(poll_);
     }
     Screening screening(query, lines, partners, costs_[query.side], poll_);
     backend->set_precision(Precision::float32);

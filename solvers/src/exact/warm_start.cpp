@@ -1,6 +1,7 @@
 #include "exact/warm_start.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "entropic/entropic_method.h"
 #include "stot/core/backend.h"
@@ -51,6 +52,7 @@ std::vector<Shipment> draw_arcs(Task& task, const Support& support, const Vector
   const Measure target = load_measure(task.target, runtime);
   const std::unique_ptr<Backend> backend =
       make_backend(runtime.device, target, task.problem.cost, task.source.survey.mean);
+  backend->set_poll([&task] { task.meter.poll(); });
   backend->set_precision(Precision::float32);
   backend->set_potential(potential, epsilon);
   if (backend->rounding().absolute > epsilon) {
@@ -63,25 +65,27 @@ std::vector<Shipment> draw_arcs(Task& task, const Support& support, const Vector
   };
   std::vector<Shipment> drawn;
   const Source& source = *task.source.source;
-  const StreamOptions stream{.batch_rows = default_batch_rows(source.info().dimension, target.size()),
-                             .weight_scale = 1 / support.totals[kRows]};
+  const StreamOptions stream{
+      .batch_rows = std::max(default_batch_rows(source.info().dimension, target.size()),
+                             std::min(backend->preferred_batch_rows(), task.source.survey.rows)),
+      .weight_scale = 1 / support.totals[kRows]};
   stream_rows(source, stream, runtime, [&](Batch batch) {
     task.meter.poll();
-    // A sketch leaves out empty rows. The last bits of their weights tell the others apart.
+    // A sketch does not number its rows. The last bits of their weights tell them apart.
     const Vector tagged = batch.weight_vector().cwiseProduct(Vector::LinSpaced(batch.size, 1, 1 + 1e-6));
     batch.weights = tagged.data();
     Sketch sketch;
     backend->sweep(batch,
                    {.sketch = &sketch,
                     .sketch_rule = {.density = kDrawnPerLine, .key = stream_key(runtime.seed, "arcs")}});
-    for (Index i = 0, row = 0, next = 0; i < batch.size && row < std::ssize(sketch.row_ends); ++i) {
-      if (tagged[i] != sketch.row_weights[row]) continue;
-      const Index from = place_of(kRows, batch.row_number(i));
+    std::unordered_map<double, Index> row_with;
+    for (Index i = 0; i < batch.size; ++i) row_with[tagged[i]] = batch.row_number(i);
+    for (Index row = 0, next = 0; row < std::ssize(sketch.row_ends); ++row) {
+      const Index from = place_of(kRows, row_with[sketch.row_weights[row]]);
       for (; next < sketch.row_ends[row]; ++next) {
         const Index to = place_of(kColumns, sketch.entries[next].target);
         if (from >= 0 && to >= 0) drawn.push_back({Arc::between(kRows, from, to, 0), 0});
       }
-      ++row;
     }
   });
   return drawn;
@@ -143,6 +147,7 @@ Start WarmStart::start() {
   Start start{potential(), {}, epsilon_};
   if (epsilon_ == 0) return start;
   std::vector<Shipment> drawn = draw_arcs(task_, support_, potential_, epsilon_);
+  sort_by_row(drawn);
   pricer_.fill_costs(drawn);
   for (const Shipment& shipment : drawn) start.arcs.push_back(shipment.arc);
   start.pairs = task_.meter.pairs_per_pass();
