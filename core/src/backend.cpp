@@ -42,7 +42,7 @@ std::unique_ptr<Backend> make_backend(Device device, const Measure& target, cons
     throw InputError(fmt::format("the cloud in memory has {} points, and the limit is 2^30", target.size()));
   }
   return device == Device::reference ? make_reference_backend(target, cost)
-                                     : make_cpu_backend(target, cost, row_centre);
+                                     : make_spatial_backend(target, cost, row_centre);
 }
 
 void call_custom_cost(const Cost& cost, const Cost::PointsView& x, const Cost::PointsView& y,

@@ -15,9 +15,12 @@ struct LineProblem {
   Vector weights;
 
   LineProblem(Index m, std::uint64_t seed)
-      : points(Vector::LinSpaced(m, -0.5, 2) + 0.2 / m * normal_points(m, 1, seed)), weights(lognormal_weights(m, 0.5, seed)) {}
+      : points(Vector::LinSpaced(m, -0.5, 2) + 0.2 / m * normal_points(m, 1, seed)),
+        weights(lognormal_weights(m, 0.5, seed)) {}
 
-  Problem problem(std::uint64_t seed) const { return {uniform_sampler(1, seed), make_source(points, weights)}; }
+  Problem problem(std::uint64_t seed) const {
+    return {uniform_sampler(1, seed), make_source(points, weights)};
+  }
 
   double chi(const Vector& g) const {
     double sum = 0;
@@ -26,7 +29,8 @@ struct LineProblem {
       double right = 1;
       for (Index k = 0; k < points.size(); ++k) {
         if (k == j) continue;
-        const double border = (points[k] * points[k] - points[j] * points[j] - g[k] + g[j]) / (2 * (points[k] - points[j]));
+        const double border =
+            (points[k] * points[k] - points[j] * points[j] - g[k] + g[j]) / (2 * (points[k] - points[j]));
         (k < j ? left : right) = k < j ? std::max(left, border) : std::min(right, border);
       }
       sum += std::pow(std::max(right - left, 0.0) - weights[j], 2) / weights[j];
@@ -61,7 +65,9 @@ TEST(Asgd, SlowErrorLimitCoversTheTrueError) {
     int near = 0;
     for (std::uint64_t seed = 0; seed < 100; ++seed) {
       const LineProblem line(30, seed);
-      const Result result = solve(line.problem(seed), {.tolerance = budget ? 0 : 0.15, .max_samples = budget, .runtime = {.seed = seed}});
+      const Result result =
+          solve(line.problem(seed),
+                {.tolerance = budget ? 0 : 0.15, .max_samples = budget, .runtime = {.seed = seed}});
       covered += line.chi(result.potential) <= *result.marginal_error ? 1 : 0;
       near += line.chi(result.potential) >= *result.marginal_error / 5 ? 1 : 0;
       EXPECT_LE(result.samples, budget.value_or(result.samples));
@@ -75,7 +81,8 @@ TEST(Asgd, SlowChiSquareStaysNearTheFloor) {
   double sum = 0;
   for (std::uint64_t seed = 0; seed < 5; ++seed) {
     const LineProblem line(100, seed);
-    sum += std::pow(line.chi(solve(line.problem(seed), {.tolerance = 0, .max_samples = 200000}).potential), 2);
+    sum +=
+        std::pow(line.chi(solve(line.problem(seed), {.tolerance = 0, .max_samples = 200000}).potential), 2);
   }
   EXPECT_LE(sum / 5, 3 * 100 / 200000.0);
 }
@@ -98,12 +105,14 @@ TEST(Asgd, FarTargetsAndSeparateClustersConverge) {
   Measure target = normal_measure(40, 3, 3, 1);
   target.points.topRows(4).array() += 30;
   target.points.array() += 1000;
-  EXPECT_TRUE(solve({gaussian_sampler(3, 1), make_source(target.points, target.weights)}, {.tolerance = 0.1}).converged());
-  const SourcePtr clusters = mixture_sampler({{.mean = Vector::Zero(3)}, {.mean = Vector::Constant(3, 30), .weight = 0.5}}, 1);
+  EXPECT_TRUE(solve({gaussian_sampler(3, 1), make_source(target.points, target.weights)}, {.tolerance = 0.1})
+                  .converged());
+  const SourcePtr clusters =
+      mixture_sampler({{.mean = Vector::Zero(3)}, {.mean = Vector::Constant(3, 30), .weight = 0.5}}, 1);
   EXPECT_TRUE(solve({clusters, make_source(target.points, target.weights)}, {.tolerance = 0.1}).converged());
 }
 
-TEST(Asgd, AtomsThatCannotBeSplitStall) {
+TEST(Asgd, SlowAtomsThatCannotBeSplitStall) {
   const Result result = solve(gaussian_problem(5, 8, 2, 0, 4).problem(), {.method = "asgd"});
   EXPECT_EQ(result.stop_reason, StopReason::stalled);
   EXPECT_GT(*result.marginal_error, 0.03);

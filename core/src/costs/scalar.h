@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "costs/formula.h"
 #include "stot/core/cost.h"
 
@@ -25,7 +27,18 @@ void visit_formula(const Cost& cost, Visitor visitor) {
 template <class F>
 double embedded_cost(const F& formula, double power, const double* x, const double* y, Index dimension) {
   double sum = 0;
-  for (Index k = 0; k < dimension; ++k) sum = formula.add(sum, x[k], y[k]);
+  Index k = 0;
+  // Several sums at once, since one long chain of additions would wait on itself.
+  constexpr Index kChains = 8;
+  if (dimension >= 2 * kChains) {
+    std::array<double, kChains> sums{};
+    for (; k + kChains <= dimension; k += kChains) {
+      for (Index chain = 0; chain < kChains; ++chain)
+        sums[chain] = formula.add(sums[chain], x[k + chain], y[k + chain]);
+    }
+    for (const double part : sums) sum += part;
+  }
+  for (; k < dimension; ++k) sum = formula.add(sum, x[k], y[k]);
   return to_power(formula.finish(sum), power);
 }
 

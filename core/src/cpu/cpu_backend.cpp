@@ -56,8 +56,9 @@ Index backend_bytes(Index targets, Index dimension) {
   const Index group_rows = cpu::rows_per_group(padded, dimension * Index{sizeof(double)});
   constexpr Index kVectorsPerTarget = 8;
   const Index per_thread = group_rows * (padded + dimension);
-  return Index{sizeof(double)} *
-         (padded * (dimension + cpu::most_tasks(padded) + kVectorsPerTarget) + thread_count() * per_thread);
+  return spatial_backend_bytes(targets, dimension) +
+         Index{sizeof(double)} * (padded * (dimension + cpu::most_tasks(padded) + kVectorsPerTarget) +
+                                  thread_count() * per_thread);
 }
 
 }  // namespace stot

@@ -15,7 +15,6 @@ constexpr Index kCostStride = kMostChunk + 64;
 
 }  // namespace
 
-
 Index rows_per_group(Index targets, Index bytes_per_target) {
   constexpr Index kCachedBytes = Index{384} << 10;
   constexpr Index kMostRows = 96;
@@ -82,8 +81,8 @@ void Scorer<T>::set_potential(const Vector& potential, double epsilon) {
   const Vector& weights = target_.weights;
   if (epsilon > 0 && log_weights_.size() == 0) {
     // Relative to the largest, so that equal weights add no rounding.
-    log_weights_ =
-        weights.unaryExpr([top = weights.maxCoeff()](double b) { return b > 0 ? std::log2(b / top) : 0; });
+    log_weights_ = weights.unaryExpr(
+        [top = weights.maxCoeff()](double b) { return b > 0 && b != top ? std::log2(b / top) : 0; });
   }
   epsilon_ = epsilon;
   cost_per_score_ = epsilon > 0 ? epsilon * std::numbers::ln2 : frame_.unit();
@@ -125,7 +124,7 @@ template <class T>
 void Scorer<T>::load(const Batch& rows, RowGroup<T>& group) const {
   group.batch = rows;
   group.offsets.assign(rows.size, 0);
- group.costs.reserve(group.tiles() * kTileRows * kCostStride);
+  group.costs.reserve(group.tiles() * kTileRows * kCostStride);
   if (score_ == nullptr) return;
   const bool remembering = !row_is_remembered_.empty();
   group.remembered = remembering;
@@ -187,8 +186,10 @@ void Scorer<T>::compute(const RowGroup<T>& group, Index tile, RowRange targets, 
   // The group's first tiles each fetch a part of the next block.
   const Index bytes_fetched = targets.count / kernels_.panel * dimension * 64;
   const Index next = (targets.first + targets.count) % padded_;
-  if (group_rows_ > kTileRows && (tile + 1) * bytes_fetched <= std::min(targets.count, padded_ - next) * dimension * Index{sizeof(T)}) {
-    request.prefetch = reinterpret_cast<const char*>(panels_.data() + next * dimension) + tile * bytes_fetched;
+  if (group_rows_ > kTileRows &&
+      (tile + 1) * bytes_fetched <= std::min(targets.count, padded_ - next) * dimension * Index{sizeof(T)}) {
+    request.prefetch =
+        reinterpret_cast<const char*>(panels_.data() + next * dimension) + tile * bytes_fetched;
   }
   score_(request);
 }
@@ -231,8 +232,13 @@ TileOf<T*> Scorer<T>::kept_costs(const RowGroup<T>& group, Index tile, RowRange 
       TileOf<T*> places = place_of_costs(group, each, targets);
       for (T*& place : places) place += done;
       TileOf<T> maxima;
-      compute(group, each, block, {.count = block.count, .bias = kZeroBias<T>.data(), .slope = -1, .scores = places.data(),
-                                   .maxima = maxima.data(), .next_scores = row_is_remembered_.empty() ? 0 : block.count});
+      compute(group, each, block,
+              {.count = block.count,
+               .bias = kZeroBias<T>.data(),
+               .slope = -1,
+               .scores = places.data(),
+               .maxima = maxima.data(),
+               .next_scores = row_is_remembered_.empty() ? 0 : block.count});
     }
   }
   return place_of_costs(group, tile, targets);
@@ -253,8 +259,8 @@ void Scorer<T>::costs(const RowGroup<T>& group, Index tile, Index chunk_index, d
 
 template <class T>
 Index Scorer<T>::bytes_to_remember(Index rows) const {
-  // Below this dimension, a cost is computed faster than it is fetched from main memory.
-  constexpr Index kLeastDimension = 48;
+  // Below this dimension, computing a cost again is about as fast as fresh memory is to fill and read.
+  constexpr Index kLeastDimension = 96;
   if (score_ == nullptr || frame_.dimension() < kLeastDimension) return 0;
   return rows * (padded_ * Index{sizeof(T)} + Index{sizeof(double)});
 }

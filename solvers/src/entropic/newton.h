@@ -14,7 +14,7 @@ class Newton : public EntropicMethod {
   }
 
  protected:
-  void begin() override { newton_.begin(problem(), find_start(problem())); }
+  void begin() override { newton_.begin(problem()); }
   Standing advance() override;
   const Vector& iterate() const override { return pending_.empty() ? newton_.best() : pending_.potential; }
   void exchange_iteration(Archive archive) override;

@@ -1,6 +1,8 @@
 #include "entropic/newton_iteration.h"
 
+#include "entropic/coarse_start.h"
 #include "semi_dual/preconditioner.h"
+#include "semi_dual/start.h"
 
 namespace stot {
 namespace {
@@ -9,6 +11,28 @@ constexpr Index kSampleGrowth = 8;
 
 /// A sample is worth its steps only if it is a small part of the source.
 Index worthwhile_sample(Index rows, Index most) { return rows <= most ? rows : 0; }
+
+/// Several rows per target, or else a thin sample, which reaches all targets while epsilon is large.
+Index first_sample(SemiDual& problem, Index most) {
+  constexpr Index kLeastFullSample = 2048;
+  const Index full = std::max(kSampleGrowth * problem.target().size(), kLeastFullSample);
+  if (full <= most) return full;
+  // A pass over remembered costs is cheaper than computing those of a sample of long rows.
+  constexpr Index kLongRow = 256;
+  const Index remembered = problem.backend().bytes_to_remember(*problem.row_count());
+  if (problem.target().dimension() >= kLongRow && remembered > 0 && remembered < problem.task().memory.left())
+    return 0;
+  constexpr Index kLeastThinSample = 256;
+  const Index thin = *problem.row_count() / kSampleGrowth;
+  return thin >= kLeastThinSample ? worthwhile_sample(thin, most) : 0;
+}
+
+/// How many of the measured rows share in a typical target, from the plan's mutual information.
+double rows_per_target(const Measurement& at) {
+  const double total = at.mass.sum();
+  const Eigen::ArrayXd shares = (at.mass.array() / total).max(std::numeric_limits<double>::min());
+  return at.rows * std::exp(at.entropy / total + (shares * shares.log()).sum());
+}
 
 /// Adding a constant to the potential changes only the total mass of an unbalanced plan. This is the
 /// constant that makes both sides agree on it.
@@ -22,15 +46,24 @@ double balancing_shift(const Measurement& at, const Penalties& penalties) {
 
 }  // namespace
 
-void NewtonIteration::begin(SemiDual& problem, const Start& start) {
+void NewtonIteration::begin(SemiDual& problem) {
+  if (const auto coarse = find_coarse_start(problem)) {
+    // Lone points, which merging misplaces, may have far to go while all others are nearly right.
+    constexpr Index kPatience = 10;
+    take_over(coarse->potential, coarse->epsilon);
+    annealing_ = Annealing(coarse->epsilon, kPatience);
+    return;
+  }
+  const Start start = find_start(problem);
   take_over(start.potential, problem.epsilon());
   if (start.given) return;
   annealing_ = Annealing(first_epsilon(start, problem.epsilon()), 1);
-  constexpr Index kLeastSample = 2048;
+  // At a large epsilon the problem is well conditioned as it is.
+  constexpr double kWellConditionedSpread = 3;
+  sketches_ = start.spread > kWellConditionedSpread * problem.epsilon();
   const Index row_bytes = (problem.rows().source->info().dimension + 4) * Index{sizeof(double)};
   most_sample_rows_ = std::min(*problem.row_count() / 3, problem.task().memory.left() / 2 / row_bytes);
-  sample_rows_ =
-      worthwhile_sample(std::max(kSampleGrowth * problem.target().size(), kLeastSample), most_sample_rows_);
+  sample_rows_ = first_sample(problem, most_sample_rows_);
 }
 
 void NewtonIteration::take_over(const Vector& potential, double epsilon) {
@@ -42,8 +75,9 @@ void NewtonIteration::take_over(const Vector& potential, double epsilon) {
 }
 
 Measurement NewtonIteration::measure(SemiDual& problem) {
-  const Extras extras{
-      .sketch = true, .sketch_key = static_cast<std::uint64_t>(measurements_), .sketch_boost = sketch_boost_};
+  const Extras extras{.sketch = sketches_,
+                      .sketch_key = static_cast<std::uint64_t>(measurements_),
+                      .sketch_boost = sketch_boost_};
   if (!warming_up()) {
     sample_ = {};
     problem.expect_repeated_passes();
@@ -71,7 +105,13 @@ bool NewtonIteration::improves(const Measurement& at) const {
 
 void NewtonIteration::absorb(SemiDual& problem, const Measurement& at) {
   ++measurements_;
-  sketch_boost_ = problem.next_boost(sketch_boost_, std::ssize(at.sketch->entries), at.rows);
+  constexpr double kFastEnough = 0.25;
+  if (sketches_) {
+    sketch_boost_ = problem.next_boost(sketch_boost_, std::ssize(at.sketch->entries), at.rows);
+  } else {
+    sketches_ = at.marginal_error > kAnnealBelow ||
+                (comparable_ && at.marginal_error > kFastEnough * base_.marginal_error);
+  }
   if (improves(at)) {
     plan_step(problem, at);
     proposal_ = step_end();
@@ -105,12 +145,14 @@ void NewtonIteration::plan_step(const SemiDual& problem, const Measurement& at) 
   const double row_growth = std::exp(shift / (penalties.source + at.epsilon));
   shifted.wanted *= std::exp(-shift / penalties.target) / row_growth;
 
-  const Sketch* sketch = at.sketch.get();
-  const Preconditioner hessian({&sketch, 1}, shifted.wanted, penalties, at.epsilon);
   const Vector damping =
       radii_.unaryExpr([&](double radius) { return Preconditioner::damping(at.marginal_error, radius); });
   const Vector previous = reach_ * correction_;
-  correction_ = hessian.correction(shifted.wanted - shifted.mass, damping);
+  correction_.setZero(at.mass.size());
+  if (const Sketch* sketch = at.sketch.get(); sketch != nullptr) {
+    correction_ = Preconditioner({&sketch, 1}, shifted.wanted, penalties, at.epsilon)
+                      .correction(shifted.wanted - shifted.mass, damping);
+  }
   adapt_radii(previous);
   // One limit for all: different ones would tear apart a cluster that has to move as a whole.
   correction_ = correction_.cwiseMax(-Preconditioner::kRadius).cwiseMin(Preconditioner::kRadius);
@@ -143,6 +185,13 @@ void NewtonIteration::plan_stage(const SemiDual& problem, const Measurement& at)
     radii_.setConstant(Preconditioner::kRadius);
     sketch_boost_ = 1;
   }
+  constexpr double kLeastRowsPerTarget = 150;
+  const bool thin = warming_up() && sample_rows_ < kSampleGrowth * problem.target().size();
+  if (thin && !(rows_per_target(at) >= kLeastRowsPerTarget)) {
+    sample_rows_ = 0;
+    sketch_boost_ = 1;
+    comparable_ = false;
+  }
   constexpr double kGrowBelow = 0.15;
   constexpr Index kMostSampleSteps = 4;
   if (!comparable_ || !warming_up() || epsilon() != problem.epsilon()) return;
@@ -162,6 +211,7 @@ void NewtonIteration::exchange(Archive archive) {
   archive.field("sample_steps", sample_steps_);
   archive.field("sketch_boost", sketch_boost_);
   base_.exchange(archive.part("base"));
+  archive.field("sketches", sketches_);
   archive.field("comparable", comparable_);
   archive.field("sinkhorn_step", sinkhorn_step_);
   archive.field("correction", correction_);

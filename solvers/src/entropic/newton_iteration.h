@@ -2,17 +2,16 @@
 
 #include "semi_dual/annealing.h"
 #include "semi_dual/semi_dual.h"
-#include "semi_dual/start.h"
 
 namespace stot {
 
 /// Damped Newton steps on sketched Hessians, with annealing, and more damping for targets that swing. It
-/// proposes a potential, is shown the measurement there, and proposes the next. While the source is far
-/// larger than the target, it starts on samples of the rows.
+/// proposes a potential, is shown the measurement there, and proposes the next. It starts from a coarse
+/// solution, or on samples of the rows.
 class NewtonIteration {
  public:
   /// Call once the sketches' memory is reserved.
-  void begin(SemiDual& problem, const Start& start);
+  void begin(SemiDual& problem);
   /// Goes on from another method's potential, on all rows.
   void take_over(const Vector& potential, double epsilon);
 
@@ -46,6 +45,7 @@ class NewtonIteration {
   Index sample_steps_ = 0;  ///< On the present sample, at the problem's epsilon.
   Index measurements_ = 0;
   double sketch_boost_ = 1;
+  bool sketches_ = true;  ///< False while plain Sinkhorn steps converge as fast.
 
   Measurement base_;         ///< Where the present step starts.
   bool comparable_ = false;  ///< The proposal is measured on the same rows and at the same epsilon.

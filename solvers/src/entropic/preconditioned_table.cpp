@@ -3,6 +3,7 @@
 #include "entropic/gradient_table.h"
 #include "entropic/newton.h"
 #include "semi_dual/preconditioner.h"
+#include "semi_dual/start.h"
 #include "stot/core/random.h"
 
 namespace stot {
@@ -122,7 +123,7 @@ class PreconditionedTable final : public Newton {
     stage_error_ = same_stage ? std::min(stage_error_, sum.marginal_error) : sum.marginal_error;
     constexpr Index kMostSlowEpochs = 2;
     const bool first_epoch = turn_ == std::ssize(table_);
-    
+
     if (far_to_go_ || slow_epochs_ >= kMostSlowEpochs || (worse && (caution_ < 1 || first_epoch))) {
       newton().take_over(worse ? epoch_start_ : potential_, worse ? epoch_epsilon_ : epsilon_);
       table_.assign(table_.size(), {});

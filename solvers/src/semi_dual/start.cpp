@@ -10,20 +10,21 @@ double middle_value(Vector values) {
   return values[values.size() / 2];
 }
 
-/// The mean of the values, without those that lie far out.
-double robust_mean(const Vector& values) {
-  constexpr double kFar = 20;
-  const double middle = middle_value(values);
-  const Eigen::ArrayXd distances = (values.array() - middle).abs();
-  const double reach = kFar * middle_value(distances);
-  if (reach == 0) return middle;
-  return (distances <= reach).select(values, 0).sum() / (distances <= reach).count();
-}
-
+/// The mean of the rows, without those that lie far out.
 Vector robust_centre(const Matrix& points) {
-  Vector centre(points.cols());
-  for (Index k = 0; k < points.cols(); ++k) centre[k] = robust_mean(points.col(k));
-  return centre;
+  constexpr double kFar = 20;
+  constexpr Index kMiddleRows = 9;
+  const Index few = std::min(kMiddleRows, points.rows());
+  const auto some = Eigen::seqN(points.rows() / few / 2, few, points.rows() / few);
+  Eigen::RowVectorXd middle(points.cols());
+  for (Index k = 0; k < points.cols(); ++k) middle[k] = middle_value(points(some, k));
+  const Vector distances = (points.rowwise() - middle).cwiseAbs().rowwise().sum();
+  const double reach = kFar * middle_value(distances);
+  Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(points.cols());
+  for (Index i = 0; i < points.rows(); ++i) {
+    if (distances[i] <= reach) sum += points.row(i) - middle;
+  }
+  return middle + sum / (distances.array() <= reach).count();
 }
 
 /// `reduced` holds C_ij - g_j for some rows and targets.
@@ -70,7 +71,8 @@ Start start_from_points(SemiDual& problem) {
       sample_rows(problem.rows(), kCentreRows, problem.key("start"), problem.runtime()).measure.points;
   Start start{.potential = shift_potential(cost, rows, target)};
 
-  const std::vector<Index> some_rows = evenly_spaced(kSpreadRows, rows.rows());
+  const std::vector<Index> some_rows =
+      evenly_spaced(std::clamp<Index>(problem.task().source.survey.rows / 24, 5, kSpreadRows), rows.rows());
   const std::vector<Index> some_targets = evenly_spaced(kSpreadTargets, target.size());
   Matrix reduced(some_rows.size(), some_targets.size());
   for (Index i = 0; i < reduced.rows(); ++i) {
