@@ -94,13 +94,24 @@ Request make_request(const Spec& spec, const Selectors& selectors) {
   return request;
 }
 
+bool is_reordering(const std::vector<std::string>& order, const std::vector<std::string>& names) {
+  return !std::ranges::equal(order, names, equal_ignoring_case) && order.size() == names.size() &&
+         std::is_permutation(order.begin(), order.end(), names.begin(), equal_ignoring_case);
+}
+
 /// The samples of a spec, before rows are selected.
 class Input {
  public:
   Input(const std::string& spec, const Selectors& selectors, SessionPtr session)
       : spec_(Spec::require(spec)), selectors_(selectors), session_(std::move(session)) {
-    const Request request = make_request(spec_, selectors);
-    first_ = open_container(spec_.files[0], session_)->samples(request);
+    Request request = make_request(spec_, selectors);
+    const std::unique_ptr<Container> container = open_container(spec_.files[0], session_);
+    first_ = container->samples(request);
+    const bool names_coordinates = request.columns.empty() && !selectors.transpose && !selectors.grid;
+    if (names_coordinates && is_reordering(selectors.column_order, first_.names)) {
+      request.columns = selectors.column_order;
+      first_ = container->samples(request);
+    }
     points_ = concatenate(spec_.files.size(), shard_opener(request), spec_.text);
     if (selectors.grid) {
       if (!selectors.weights.empty())
@@ -262,6 +273,19 @@ SourcePtr open_source(const std::string& spec, const Selectors& selectors, const
     source = reading::open_file_source(spec, selectors, std::make_shared<reading::Session>(runtime));
   });
   return source;
+}
+
+std::vector<std::string> coordinate_names(const std::string& spec, const Selectors& selectors) {
+  if (selectors.transpose || selectors.grid) return {};
+  try {
+    const reading::Spec place = reading::Spec::require(spec);
+    const auto session = std::make_shared<reading::Session>(Runtime{}, reading::Session::Purpose::shapes);
+    return reading::open_container(place.files[0], session)
+        ->samples(reading::make_request(place, selectors))
+        .names;
+  } catch (const InputError&) {
+    return {};
+  }
 }
 
 Labels read_labels(const std::string& spec, const Selectors& selectors, const Runtime& runtime) {

@@ -72,6 +72,8 @@ class Solved {
     return own;
   }
 
+  Words columns;  ///< The names of the coordinates, if they have any.
+
  private:
   Problem problem_;
   Result result_;
@@ -102,21 +104,28 @@ std::unique_ptr<Solved> solve_keywords(const nb::dict& keywords, const NumberArr
     if (result.stop_reason == StopReason::interrupted) throw Interrupted();
     solved = std::make_unique<Solved>(std::move(problem), std::move(result), make_runtime(settings),
                                       data_files(settings));
+    solved->columns = cloud_columns(settings);
   });
   return solved;
 }
 
 std::unique_ptr<Solved> load_solved(const std::filesystem::path& path) {
   const nb::gil_scoped_release released;
-  auto [problem, result] = read_result(path);
-  return std::make_unique<Solved>(std::move(problem), std::move(result), Runtime());
+  SavedResult saved = read_result(path);
+  auto solved = std::make_unique<Solved>(std::move(saved.problem), std::move(saved.result), Runtime());
+  solved->columns = std::move(saved.columns);
+  return solved;
 }
 
 void save_solved(Solved& solved, const std::filesystem::path& path) {
   solved.work([&](const Runtime& runtime) {
     check_output(path, solved.inputs());
-    write_result(path, solved.problem(), solved.result(), runtime);
+    write_result(path, solved.problem(), solved.result(), runtime, solved.columns);
   });
+}
+
+nb::object solved_columns(const Solved& solved) {
+  return to_dict(std::move(Summary().add("names", solved.columns)))["names"];
 }
 
 nb::dict solved_arrays(const Solved& solved) {
@@ -140,8 +149,9 @@ nb::dict apply_solved(Solved& solved, const std::string& job, const nb::dict& ke
   const Settings settings = points_settings(keywords);
   Summary summary;
   solved.work([&](const Runtime& runtime) {
-    const SourcePtr rows =
-        settings.has("points") ? open_input(settings, "points", "", runtime) : solved.own_rows(reverse);
+    const SourcePtr rows = settings.has("points")
+                               ? open_input_in_order(settings, "points", "", runtime, solved.columns)
+                               : solved.own_rows(reverse);
     Transport& transport = solved.transport(reverse, seed);
     if (job == "plan")
       summary = summarise_plan(transport.plan(*rows, count > 0 ? count : transport.destination_count()));
@@ -211,6 +221,8 @@ void bind_solution(nb::module_& module) {
              return solved.problem().source ? solved.problem().source->info().rows : std::nullopt;
            })
       .def("cost", [](const Solved& solved) { return solved.problem().cost.name(); })
+      .def("columns", solved_columns)
+      .def("name_columns", [](Solved& solved, Words names) { solved.columns = std::move(names); })
       .def("arrays", solved_arrays)
       .def("save", save_solved)
       .def("apply", apply_solved, nb::arg("job"), nb::arg("keywords"), nb::arg("reverse"), nb::arg("count"),

@@ -44,7 +44,9 @@ class Result:
     seconds: float
 
     def __init__(self, solved: _core.Solved, columns: list[Any] | None = None) -> None:
-        self._columns = columns
+        if columns and all(isinstance(name, str) for name in columns):
+            solved.name_columns(columns)
+        self._columns = columns or solved.columns()
         self._solved = solved
         self._outcome = solved.outcome()
         vars(self).update(self._outcome[0])

@@ -69,6 +69,8 @@ def test_word_movers_distance():
     found = report("wmd v.txt docs.txt --stop-words stop.txt")
     assert found["source_names"] == ["docs.txt:1", "docs.txt:3"]
     assert found["distance"][0] == [0, pytest.approx(2.5)]
+    Path("old.txt").write_bytes("\ufeff\rThe\u00a0cat.\rthe dog, the CAT\r".encode())
+    assert report("wmd v.txt old.txt --stop-words stop.txt")["distance"] == found["distance"]
 
     Path("folder").mkdir()
     Path("folder/a").write_text("dog\ndog")

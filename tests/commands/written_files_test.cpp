@@ -94,7 +94,7 @@ TEST_F(WrittenFiles, AResultComesBackWithItsProblem) {
                       .plan = {IndexVector{{0, 2}}, IndexVector{{1, 0}}, Vector{{0.25, 0.75}}},
                       .trace = {{.passes = 1, .value = 7}, {.passes = 2, .marginal_error = 8}}};
   write_result(path_, problem, result);
-  const auto [saved_problem, saved] = read_result(path_);
+  const auto [saved_problem, saved, columns] = read_result(path_);
   std::filesystem::remove(path_);
 
   EXPECT_EQ(load_measure(saved_problem.source, {}, "source").points, source.points);

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from program import refusal, report
+from program import read, refusal, report
 from reading import assert_reads, samples
 
 COUNTS = np.random.default_rng(0).poisson(0.3, (90, 40)).astype("f4")
@@ -176,3 +176,20 @@ def test_pandas_texts_categories_and_times():
     assert_reads(COUNTS[2::3, 0], "x.h5 --columns x --where kind=T")
     assert_reads(COUNTS[::3, 0], "x.h5 --columns x --where more=T")
     assert report("inspect x.h5")["entries"][0]["arguments"] == ["x.h5:frame", "--columns", "x"]
+
+
+@pytest.mark.parametrize("source", ["x.csv", "x.csv.gz", "x.h5"])
+def test_columns_are_matched_by_name(source):
+    frame = pd.DataFrame(samples(40, 3, dtype="f8"), columns=["a", "b", "c"])
+    frame.to_csv("x.csv", index=False)
+    frame.to_csv("x.csv.gz", index=False)
+    with h5py.File("x.h5", "w") as file:
+        file["points"] = frame.to_records(index=False)
+    (frame + 1)[["c", "a", "b"]].rename(columns=str.upper).to_csv("y.csv", index=False)
+    frame[["b", "c", "a"]].to_csv("z.csv", index=False)
+
+    assert report("solve", source, "y.csv --output r.h5")["value"] == pytest.approx(3)
+    assert report("distance", source, "y.csv")["distance"] == pytest.approx(3**0.5)
+    assert report("solve", source, "y.csv --target-columns c,a,b")["value"] > 10
+    report("apply r.h5 z.csv --map --output moved.h5")
+    np.testing.assert_allclose(read("moved.h5", "points"), frame + 1)

@@ -105,6 +105,23 @@ TEST_F(TextTables, WordVectorsKeepTheirWords) {
   EXPECT_THAT(read_refusal(write_bytes("w.txt", rows + "too 1 2 3\n")), HasSubstr("line 8"));
 }
 
+TEST_F(TextTables, NumbersInNamesBetweenTabsAreNoColumn) {
+  for (const std::string header : {"name\tx\ty\n", ""}) {
+    write_bytes("t.tsv", header + "Sample 7\t0\t1\nSample 8\t2\t3\n");
+    EXPECT_THAT(inspect("t.tsv").problem, HasSubstr("\"Sample 7\" is not a number"));
+    EXPECT_TRUE(same_matrix(read_all("t.tsv", {.columns = {"1", "2"}}), counting(2, 2)));
+  }
+  EXPECT_TRUE(same_matrix(read_all(write_bytes("v.txt", "cat\t0 1\ndog\t2 3\n")), counting(2, 2)));
+}
+
+TEST_F(TextTables, ARowOfTotalsIsNoSample) {
+  write_bytes("t.csv", "name,x,y\na,0,1\nb,2,3\nTotal,2,4\n,,\n");
+  EXPECT_THAT(read_refusal("t.csv"), HasSubstr("--rows 0:-1"));
+  EXPECT_TRUE(same_matrix(read_all("t.csv", {.rows = "0:-1"}), counting(2, 2)));
+  write_bytes("t.csv", "word,x,y\na,0,1\nb,2,3\ntotal,4,5\n");
+  EXPECT_TRUE(same_matrix(read_all("t.csv"), counting(3, 2)));
+}
+
 TEST_F(TextTables, InspectGivesArgumentsThatWork) {
   const Inspection found = inspect(write_bytes("t.csv", "day;x;y\n2024-01-05;0;1\n2024-01-06;2;3\n"));
   ASSERT_EQ(found.entries.size(), 1);

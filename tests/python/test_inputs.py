@@ -48,6 +48,14 @@ def test_frames_are_matched_by_column_name():
     assert np.array_equal(stot.solve(x, y).map(x[list("fedcba")]), stot.solve(X, Y).map(X))
 
 
+def test_a_saved_result_keeps_the_column_names():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 2)), columns=["a", "b"])
+    stot.solve(frame, frame + 1).save("r.h5")
+    frame[["b", "a"]].to_csv("z.csv", index=False)
+    for points in (frame[["b", "a"]], "z.csv"):
+        np.testing.assert_allclose(stot.load("r.h5").map(points), frame + 1)
+
+
 def test_paths_and_h5py_datasets():
     weights = np.arange(40.0)
     write("x.h5", X, weights)

@@ -110,7 +110,7 @@ SavedResult open_result(const Settings& settings, const Context& context, const 
     if (!settings.flag("reverse") || saved.result.plan.mass.size() > 0) {
       throw InputError("source is only for the reverse direction of a result without an exact plan");
     }
-    saved.problem.source = open_input(settings, "source", "source-", runtime);
+    saved.problem.source = open_input_in_order(settings, "source", "source-", runtime, saved.columns);
   } else if (settings.flag("reverse") && !saved.problem.source &&
              saved.problem.cost.kind() != Cost::Kind::matrix) {
     throw InputError(
@@ -127,7 +127,7 @@ Summary run_apply(const Settings& settings, const Context& context) {
   if (!settings.has("output") && !context.wants_arrays) throw InputError("output is required");
   const Runtime runtime = make_runtime(settings, context);
   const SavedResult saved = open_result(settings, context, runtime);
-  const SourcePtr points = open_input(settings, "points", "", runtime);
+  const SourcePtr points = open_input_in_order(settings, "points", "", runtime, saved.columns);
   const Index rows = points->info().rows.value_or(0);
   if (points->info().rows == 0) throw InputError(fmt::format("{} has no rows", points->info().name));
   Transport transport(saved.problem, saved.result,

@@ -47,6 +47,11 @@ bool names_a_file(const Settings& settings, std::string_view name) {
   return spec && (!spec->starts_with('@') || std::filesystem::exists(spec->substr(0, spec->find(':'))));
 }
 
+Words columns_of(const Settings& settings, const std::string& name) {
+  if (settings.find(name) == nullptr || !names_a_file(settings, name)) return {};
+  return coordinate_names(settings.text(name), make_selectors(settings, name + "-"));
+}
+
 SourcePtr open_sampler(const std::string& spec, std::string_view name, Index dimension, std::uint64_t seed) {
   if (spec != "@gaussian" && spec != "@uniform") {
     throw InputError(
@@ -135,12 +140,26 @@ void refuse_selectors(const Settings& settings, std::string_view prefix, const W
   }
 }
 
+Words cloud_columns(const Settings& settings) {
+  Words names = columns_of(settings, "source");
+  return names.empty() ? columns_of(settings, "target") : names;
+}
+
 SourcePtr open_input(const Settings& settings, std::string_view name, std::string_view prefix,
                      const Runtime& runtime, Index dimension) {
+  const bool follows = name == "target" && names_a_file(settings, name);
+  return open_input_in_order(settings, name, prefix, runtime,
+                             follows ? columns_of(settings, "source") : Words(), dimension);
+}
+
+SourcePtr open_input_in_order(const Settings& settings, std::string_view name, std::string_view prefix,
+                              const Runtime& runtime, Words order, Index dimension) {
   const std::string weights = with_prefix(prefix, "weights");
   SourcePtr source;
   if (names_a_file(settings, name)) {
-    source = open_source(settings.text(name), make_selectors(settings, prefix), runtime);
+    Selectors selectors = make_selectors(settings, prefix);
+    selectors.column_order = std::move(order);
+    source = open_source(settings.text(name), selectors, runtime);
     if (settings.get<std::string>(weights)) return source;
   } else {
     if (settings.get<Words>(name)) throw InputError(fmt::format("the {} must hold numbers", name));

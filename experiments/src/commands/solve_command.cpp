@@ -69,7 +69,8 @@ Solution solve_from_settings(const Settings& settings, const Context& context,
   solution.result = solve(solution.problem, options);
   if (settings.has("output")) {
     context.status("writing the result");
-    write_result(settings.text("output"), solution.problem, solution.result, options.runtime);
+    write_result(settings.text("output"), solution.problem, solution.result, options.runtime,
+                 cloud_columns(settings));
   }
   return solution;
 }

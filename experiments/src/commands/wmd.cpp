@@ -35,6 +35,12 @@ std::string read_whole_text(const std::filesystem::path& path) {
   std::string text(std::istreambuf_iterator<char>(file), {});
   if (text.find('\0') != std::string::npos)
     throw InputError(fmt::format("{} is not UTF-8 text: it holds a zero byte", path.string()));
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  for (size_t at = 0; (at = text.find(kNoBreakSpace, at)) != std::string::npos;)
+    text.replace(at, kNoBreakSpace.size(), kNoBreakSpace.size(), ' ');
+  constexpr std::string_view kByteOrderMark = "\uFEFF";
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   return text;
 }
 

@@ -164,8 +164,7 @@ class LayoutFinder {
       ++text;
     refuse(
         "{}: line {} is ambiguous: it has numbers like a row, but \"{}\" is not a number; if it is the "
-        "header, give "
-        "its columns names that are not numbers",
+        "header, give its columns names that are not numbers",
         path_, row.line, excerpt(row.cells[text]));
   }
 
@@ -179,8 +178,7 @@ class LayoutFinder {
       return;
     refuse(
         "{}: is ambiguous: line {} has one name, so the comma in \"{}\" may be a decimal mark; save the "
-        "table with "
-        "decimal points",
+        "table with decimal points",
         path_, above.line, excerpt(rows_[start].text));
   }
 
@@ -226,8 +224,7 @@ class LayoutFinder {
     } else if ((width_ >= 4 || (rest_are_floats && width_ > first + 1)) && !counts_up(rows_[1], first)) {
       refuse(
           "{}: line {} is ambiguous: \"{}\" may be a row or a header that numbers the columns; give the "
-          "table a "
-          "header of names",
+          "table a header of names",
           path_, top.line, excerpt(top.text));
     }
   }

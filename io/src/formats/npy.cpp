@@ -30,6 +30,12 @@ class NpyContainer final : public Container {
  public:
   NpyContainer(InputFilePtr file, SessionPtr session)
       : file_(std::move(file)), session_(std::move(session)), header_(read_npy_header(*file_)) {
+    const Index held = file_->size() - header_.data_offset;
+    if (session_->purpose == Session::Purpose::reading &&
+        product({product(header_.shape), header_.item_size}) > held) {
+      refuse("{}: the file is truncated: it has {} bytes of data, too few for the shape {}", file_->path(),
+             held, describe_shape(header_.shape));
+    }
     // Unnamed fields are padding.
     if (header_.structured)
       std::erase_if(header_.fields, [](const NpyField& field) { return field.name.empty(); });
@@ -126,6 +132,8 @@ class NpyContainer final : public Container {
         *number_type(NumberKind::unsigned_integer, field.code.find('U') <= 1 ? 4 : 1, field.code[0] == '>');
     Dictionary dictionary;
     const Index offset = session_->scratch->reserve(0);
+    if (session_->purpose == Session::Purpose::shapes)
+      return {scratch_vector(session_, offset, rows, file_->path()), true};
     const auto append = [&](const Block& block) {
       session_->runtime.check_cancelled();
       std::vector<double> codes(block.box.count[0]);

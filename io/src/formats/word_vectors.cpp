@@ -23,7 +23,7 @@ std::unique_ptr<Container> open_word_vectors(const InputFilePtr& file, const Ses
   const std::vector<SampleLine> lines = sample_lines(*file, false);
   std::vector<Cells> rows(lines.size());
   for (size_t i = 0; i < lines.size(); ++i) split_cells(lines[i].text, kBlanks, false, rows[i]);
-  if (rows.empty()) return nullptr;
+  if (rows.empty() || has_texts_between_tabs(lines)) return nullptr;
 
   const bool has_counts = rows.size() > 1 && rows[0].size() == 2 && parse_integer(rows[0][0]) &&
                           parse_integer(rows[0][1]) == std::ssize(rows[1]) - 1 && rows[1].size() > 2;

@@ -56,8 +56,7 @@ void refuse_split_decimals(const std::vector<SampleRow>& rows, const std::string
       if (cell.size() < 2 || cell[0] != '0' || !std::all_of(cell.begin(), cell.end(), is_digit)) continue;
       refuse(
           "{}: line {} is ambiguous: the comma in \"{},{}\" may be a decimal mark or a delimiter; save the "
-          "table "
-          "with decimal points, or with a header",
+          "table with decimal points, or with a header",
           path, row.line, excerpt(row.cells[i - 1]), excerpt(cell));
     }
   }
@@ -90,6 +89,19 @@ bool is_word(std::string_view cell) {
   return is_letter(cell[0]) && cell.find_first_of(" .,$") == std::string_view::npos;
 }
 
+bool has_texts_between_tabs(const std::vector<SampleLine>& lines) {
+  std::vector<std::string_view> words;
+  const auto is_text_with_blanks = [&](std::string_view cell) {
+    split_cells(cell, kBlanks, false, words);
+    return words.size() > 1 && !std::ranges::all_of(words, looks_numeric);
+  };
+  return std::ranges::any_of(split_sample(lines, '\t'), [&](const SampleRow& row) {
+    return row.cells.size() > 1 && !row.text.starts_with('#') &&
+           std::ranges::any_of(row.cells, looks_numeric) &&
+           std::ranges::any_of(row.cells, is_text_with_blanks);
+  });
+}
+
 char choose_delimiter(const std::vector<SampleLine>& lines) {
   // Titles may hold anything, so a delimiter must also split some of the last lines.
   const auto splits_the_end = [](const std::vector<SampleRow>& rows) {
@@ -101,6 +113,7 @@ char choose_delimiter(const std::vector<SampleLine>& lines) {
   char best = ',';
   size_t best_length = 0;
   for (const char delimiter : kDelimiters) {
+    if (delimiter == kBlanks && has_texts_between_tabs(lines)) continue;
     const std::vector<SampleRow> rows = split_sample(lines, delimiter);
     const size_t length = numeric_length(rows);
     if (length <= best_length || !splits_the_end(rows)) continue;
@@ -142,8 +155,7 @@ char choose_decimal_point(const std::vector<SampleRow>& rows, char delimiter, bo
     const MarkUse& use = comma.row != nullptr ? comma : point;
     refuse(
         "{}: line {}: \"{}\" is ambiguous: its mark may be a decimal one or separate thousands; save the "
-        "table "
-        "with commas between columns, decimal points and no thousands separators",
+        "table with commas between columns, decimal points and no thousands separators",
         path, use.row->line, use.example);
   }
   if (delimiter == ',' && !has_header && point.row == nullptr) refuse_split_decimals(rows, path);

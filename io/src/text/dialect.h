@@ -20,6 +20,9 @@ bool resembles_number(std::string_view cell);
 /// Such as "setosa" or "cell_12", which cannot be a number in any spelling.
 bool is_word(std::string_view cell);
 
+/// True if tabs set numbers apart from texts that hold blanks, such as "Sample 1". Blanks then split nothing.
+bool has_texts_between_tabs(const std::vector<SampleLine>& lines);
+
 /// The delimiter under which most of the sample is numbers.
 char choose_delimiter(const std::vector<SampleLine>& lines);
 

@@ -152,11 +152,6 @@ NpyHeader read_npy_header(const InputFile& file) {
   file.read(prefix, length, text.data());
   NpyHeader header = NpyParser(text, file.path()).parse();
   header.data_offset = prefix + length;
-  const Index bytes = product({product(header.shape), header.item_size});
-  if (bytes > file.size() - header.data_offset) {
-    refuse("{}: the file is truncated: it has {} bytes of data, too few for the shape {}", file.path(),
-           file.size() - header.data_offset, describe_shape(header.shape));
-  }
   return header;
 }
 

@@ -24,7 +24,7 @@ struct NpyHeader {
   Index data_offset = 0;
 };
 
-/// Versions 1 to 3 of NumPy's format. Refuses a file that is shorter than its header says.
+/// Versions 1 to 3 of NumPy's format.
 NpyHeader read_npy_header(const InputFile& file);
 
 }  // namespace stot::reading

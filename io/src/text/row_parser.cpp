@@ -114,6 +114,13 @@ class RowParser {
   bool only_numbers_ = false;  ///< Rows are expected to be plain numbers, of which most are wanted.
 };
 
+bool is_named_total(std::string_view record, char delimiter) {
+  constexpr std::string_view kNames[] = {"total", "totals", "grand total", "sum", "all"};
+  std::vector<std::string_view> cells;
+  split_cells(record, delimiter, true, cells);
+  return std::ranges::find_first_of(cells, kNames, equal_ignoring_case) != cells.end();
+}
+
 /// Its own cache line, since threads fill neighbouring parts.
 struct alignas(64) ParsedPart {
   std::vector<double> values;
@@ -157,6 +164,11 @@ ParsedRows parse_rows(const InputFile& file, const TextLayout& layout, const std
       if (part.error) std::rethrow_exception(part.error);
     }
     std::swap(parts, finished);
+    const auto last = std::find_if(records.rbegin(), records.rend(), [](const Record& record) {
+      return std::ranges::any_of(record.text, is_digit) && !record.text.starts_with("# ");
+    });
+    if (last != records.rend() && !layout.word_vectors)
+      parsed.last_is_named_total = is_named_total(last->text, layout.delimiter);
   }
   keep_finished();
   if (layout.declared_rows && parsed.rows != *layout.declared_rows) {

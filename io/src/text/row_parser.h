@@ -9,6 +9,7 @@ namespace stot::reading {
 struct ParsedRows {
   Index offset = 0;
   Index rows = 0;
+  bool last_is_named_total = false;
 };
 
 /// Parses `columns` of all rows as numbers or, with a `dictionary`, as codes for their texts. With no columns

@@ -1,6 +1,7 @@
 #include "text/text_table.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "storage/refuse.h"
 #include "tables/selection.h"
@@ -10,19 +11,41 @@
 namespace stot::reading {
 namespace {
 
+/// True if in some column the last value is the sum of the others, up to a spreadsheet's rounding.
+bool ends_in_sums(const Table& table) {
+  const Index others = table.rows() - 1;
+  if (others < 2) return false;
+  std::vector<double> sums(table.width());
+  for (Index first = 0; first < others; first += table.rows_per_piece()) {
+    const std::vector<double> values =
+        table.read_vector(first, std::min(table.rows_per_piece(), others - first));
+    for (size_t i = 0; i < values.size(); ++i) sums[i % sums.size()] += values[i];
+  }
+  const auto differs = [](double sum, double last) { return !(std::abs(sum - last) < 1e-2 * std::abs(sum)); };
+  return !std::ranges::equal(sums, table.read_vector(others, 1), differs);
+}
+
 /// Parsed rows, which messages name by their lines.
 class ParsedTable final : public TableView {
  public:
-  ParsedTable(TablePtr values, std::shared_ptr<const Bytes> bytes, Index offset, bool rows_are_lines)
+  ParsedTable(TablePtr values, std::shared_ptr<const Bytes> bytes, Index offset, bool rows_are_lines,
+              bool ends_in_totals)
       : TableView(std::move(values)),
         bytes_(std::move(bytes)),
         offset_(offset),
-        rows_are_lines_(rows_are_lines) {
+        rows_are_lines_(rows_are_lines),
+        ends_in_totals_(ends_in_totals) {
     info_.missing = "an empty or NA cell";
     info_.converted = true;
   }
 
-  void read(Index first, Index count, double* out) const override { base_->read(first, count, out); }
+  void read(Index first, Index count, double* out) const override {
+    if (ends_in_totals_ && (!rows_are_lines_ || first + count == rows())) {
+      refuse("{}: its last row holds the totals of the others, and is no sample; remove it{}", info_.name,
+             rows_are_lines_ ? ", or leave it out with --rows 0:-1" : "");
+    }
+    base_->read(first, count, out);
+  }
 
   std::string describe_row(Index row) const override {
     if (!rows_are_lines_) return base_->describe_row(row);
@@ -35,6 +58,7 @@ class ParsedTable final : public TableView {
   std::shared_ptr<const Bytes> bytes_;
   Index offset_;
   bool rows_are_lines_;
+  bool ends_in_totals_;
 };
 
 class TextContainer final : public Container {
@@ -49,7 +73,10 @@ class TextContainer final : public Container {
     if (layout_.word_vectors) item.columns.clear();
     const std::vector<Index> all = plain_columns({});
     const std::vector<Index> numeric = without_text(all);
-    if (numeric.size() < all.size()) item.suggested_columns = names_of(numeric);
+    const auto needs_choosing = [&](Index column) {
+      return layout_.columns[column].text_line > 0 && !layout_.columns[column].holds_words;
+    };
+    if (std::ranges::any_of(all, needs_choosing)) item.suggested_columns = names_of(numeric);
     if (numeric.empty()) item.problem = "has no columns of numbers";
     item.rows = parse_rows(*file_, layout_, {}, nullptr, *session_).rows;
     item.width = std::ssize(numeric);
@@ -167,11 +194,15 @@ class TextContainer final : public Container {
                  Orientation orientation, const std::string& name) const {
     const ParsedRows parsed = parse_rows(*file_, layout, columns, dictionary, *session_);
     const Index count = std::ssize(columns);
-    TablePtr values =
-        array_table(plain_store(session_->scratch, parsed.offset, {parsed.rows, count + 1}, sizeof(double)),
-                    {parsed.rows, count}, {{native_double()}}, orientation, name);
-    return std::make_shared<ParsedTable>(std::move(values), session_->scratch, parsed.offset,
-                                         !orientation.reversed && orientation.sample_axes == 1);
+    const auto values = [&](Orientation taken) {
+      return array_table(
+          plain_store(session_->scratch, parsed.offset, {parsed.rows, count + 1}, sizeof(double)),
+          {parsed.rows, count}, {{native_double()}}, taken, name);
+    };
+    return std::make_shared<ParsedTable>(
+        values(orientation), session_->scratch, parsed.offset,
+        !orientation.reversed && orientation.sample_axes == 1,
+        parsed.last_is_named_total && dictionary == nullptr && ends_in_sums(*values({})));
   }
 
   InputFilePtr file_;

@@ -20,9 +20,9 @@ struct TextLayout {
   std::string description;
   char delimiter = ',';
   char decimal_point = '.';
-  std::vector<Index>
-      left_out;  ///< Columns of words that were dropped unasked, so a number in one is an error.
-                 /// A row is a word, which may hold blanks, and numbers. There are no quotes and no comments.
+  /// Columns of words that were dropped unasked, so a number in one is an error.
+  std::vector<Index> left_out;
+  /// A row is a word, which may hold blanks, and numbers. There are no quotes and no comments.
   bool word_vectors = false;
   Index first_line = 1;  ///< Of the data.
   std::vector<TextColumn> columns;

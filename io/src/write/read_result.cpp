@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "hdf5/library.h"
+#include "hdf5/node_tables.h"
 #include "stot/core/error.h"
 #include "stot/io/result_file.h"
 #include "write/result_format.h"
@@ -220,6 +221,8 @@ SavedResult read_result(const std::filesystem::path& path) {
   result.potential = file.list("potential", saved.problem.target->info().rows);
   read_saved_plan(file, saved.problem, result);
   result.trace = read_saved_trace(file);
+  if (file.has("columns"))
+    saved.columns = reading::read_small_texts(reading::Node::open_root(path.string()).member("columns"));
   return saved;
 }
 

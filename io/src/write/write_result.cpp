@@ -54,11 +54,12 @@ bool keeps_source(const Problem& problem, const Result& result) {
 }
 
 void write_result(const std::filesystem::path& path, const Problem& problem, const Result& result,
-                  const Runtime& runtime) {
+                  const Runtime& runtime, const std::vector<std::string>& columns) {
   Runtime to_the_end = runtime;
   to_the_end.cancel = nullptr;
   Hdf5Writer file(path);
   write_attributes(file, problem, result);
+  if (!columns.empty()) file.write("columns", columns);
   file.write("potential", result.potential);
   if (result.source_potential.size() > 0) file.write("source_potential", result.source_potential);
   if (result.plan.mass.size() > 0) {

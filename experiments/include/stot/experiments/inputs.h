@@ -18,8 +18,16 @@ OptionSpec data_argument(std::string name, std::string help);
 
 /// Opens the data option `name` with the selectors under `prefix`: a file, a glob of shards, a source that
 /// is already made, or "@gaussian" or "@uniform", which take `dimension` and the runtime's seed.
+/// A "target" with the columns of the "source" is read in the source's order.
 SourcePtr open_input(const Settings& settings, std::string_view name, std::string_view prefix,
                      const Runtime& runtime, Index dimension = 0);
+
+/// The same, where a table that has just the columns `order` is read in that order.
+SourcePtr open_input_in_order(const Settings& settings, std::string_view name, std::string_view prefix,
+                              const Runtime& runtime, Words order, Index dimension = 0);
+
+/// The names of the coordinates of the "source", or else of the "target". Empty if they have none.
+Words cloud_columns(const Settings& settings);
 
 /// The data options "source" and "target" with their selectors. An endless source takes the target's
 /// dimension.

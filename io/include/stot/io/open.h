@@ -23,6 +23,8 @@ struct Selectors {
   std::string weights;             ///< A spec, or the name of a column or dataset of the samples' file.
   std::string labels;              ///< Likewise.
   bool grid = false;               ///< The array holds masses, and the points are their indices.
+  /// Without `columns`, a table that has just these columns is read in this order.
+  std::vector<std::string> column_order;
 };
 
 /// One class per row.
@@ -33,6 +35,10 @@ struct Labels {
 
 /// The selected samples, with their weights, streamed from the file. `runtime.memory` bounds the caches.
 SourcePtr open_source(const std::string& spec, const Selectors& selectors = {}, const Runtime& runtime = {});
+
+/// The names of the coordinates of open_source(spec, selectors). Empty if they have none, or if the samples
+/// cannot be read.
+std::vector<std::string> coordinate_names(const std::string& spec, const Selectors& selectors = {});
 
 /// One label for each row of open_source(spec, selectors): those that `selectors.labels` names, or else
 /// the file's own (a `labels` dataset beside the samples, or the words of word vectors).

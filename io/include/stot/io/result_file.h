@@ -33,11 +33,12 @@ struct SavedResult {
   /// and throws an InputError when called.
   Problem problem;
   Result result;
+  std::vector<std::string> columns;  ///< The names of the coordinates, if they had any.
 };
 
 /// Streams the points, and does not heed Runtime::cancel: an interrupted solve is written too.
 void write_result(const std::filesystem::path& path, const Problem& problem, const Result& result,
-                  const Runtime& runtime = {});
+                  const Runtime& runtime = {}, const std::vector<std::string>& columns = {});
 
 SavedResult read_result(const std::filesystem::path& path);
 
