@@ -24,17 +24,18 @@ void add_mark(double x, const std::vector<double>& repeats, const FigureData& da
   series.marks.push_back({x, middle, edge(-1), edge(1), hollow});
 }
 
-/// One run's curve, straight between its points as the axes draw it, and level after its end.
+/// One run's curve, straight between its points as the axes draw it, and level beyond its ends.
 double height_at(const std::vector<Mark>& curve, double x, const Chart& chart) {
   const auto after = std::ranges::upper_bound(curve, x, {}, &Mark::x);
   if (after == curve.end()) return curve.back().y;
+  if (after == curve.begin()) return curve.front().y;
   const Mark& before = *(after - 1);
   const double share = chart.x.log ? std::log(x / before.x) / std::log(after->x / before.x)
                                    : (x - before.x) / (after->x - before.x);
   return chart.y.log ? before.y * std::pow(after->y / before.y, share) : std::lerp(before.y, after->y, share);
 }
 
-/// From where all repeats have begun to where half of them have ended.
+/// From where half of the repeats have begun to where half of them have ended.
 void add_median_curve(const Rows& rows, const FigureData& data, const Chart& chart, Series& series) {
   std::vector<std::vector<Mark>> curves;
   std::vector<double> starts;
@@ -54,7 +55,7 @@ void add_median_curve(const Rows& rows, const FigureData& data, const Chart& cha
     curves.push_back(std::move(curve));
   }
   if (curves.empty()) return;
-  const double first = std::ranges::max(starts);
+  const double first = quantile(starts, 0.5);
   const double last = std::max(first, quantile(ends, 0.5));
   std::erase_if(grid, [&](double x) { return x < first || x >= last; });
   std::ranges::sort(grid);
@@ -123,7 +124,8 @@ void draw_points(const FigureData& data, Chart& chart) {
   if (!settings.has("beside")) return;
   if (chart.legend.empty()) chart.legend = {column_title(data.y)};
   const std::string column = column_name(settings.text("beside"));
-  const Index style = place_in(chart.legend, settings.get<std::string>("beside-label").value_or(column_title(column)));
+  const Index style =
+      place_in(chart.legend, settings.get<std::string>("beside-label").value_or(column_title(column)));
   for (std::size_t k = 0; k < data.panels.size(); ++k)
     fill(data.panels[k], column, chart.panels[k].series.emplace_back(Series{.shape = shape, .style = style}));
 }

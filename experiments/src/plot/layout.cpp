@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace stot {
 namespace {
@@ -126,24 +127,45 @@ Box panel_size(const Chart& chart, const PanelLayout& first, Index columns) {
   return size;
 }
 
-/// Flows the entries into centred lines from `top` down, and returns where they end.
+constexpr double kLegendGapPixels = 16;
+
+double legend_pitch(const Paragraph& entry) {
+  return kLegendSamplePixels + entry.box.width + kLegendGapPixels;
+}
+
+/// The number of entries on each line, if a line has this much room.
+std::vector<Index> flow_legend(const std::vector<Paragraph>& entries, double room) {
+  std::vector<Index> counts;
+  double used = 0;
+  for (const Paragraph& entry : entries) {
+    if (counts.empty() || used + legend_pitch(entry) > room + kLegendGapPixels) {
+      counts.push_back(0);
+      used = 0;
+    }
+    ++counts.back();
+    used += legend_pitch(entry);
+  }
+  return counts;
+}
+
+/// Flows the entries into centred lines of about equal length from `top` down, and returns where they end.
 double place_legend(const Words& entries, double top, Layout& layout) {
-  constexpr double kGap = 16;
-  const double room = layout.width - 2 * kEdgePixels;
+  double room = layout.width - 2 * kEdgePixels;
   for (const std::string& entry : entries) {
     layout.legend.push_back(make_paragraph(entry, room - kLegendSamplePixels));
   }
-  for (auto first = layout.legend.begin(); first != layout.legend.end();) {
-    auto last = first;
-    double used = -kGap;
-    do {
-      used += kGap + kLegendSamplePixels + (last++)->box.width;
-    } while (last != layout.legend.end() && used + kGap + kLegendSamplePixels + last->box.width <= room);
+  const std::size_t lines = flow_legend(layout.legend, room).size();
+  while (room > kLegendGapPixels && flow_legend(layout.legend, room - kLegendGapPixels).size() == lines)
+    room -= kLegendGapPixels;
+  auto first = layout.legend.begin();
+  for (const Index count : flow_legend(layout.legend, room)) {
+    const auto last = first + count;
+    const double used = std::transform_reduce(first, last, -kLegendGapPixels, std::plus(), legend_pitch);
     double left = (layout.width - used) / 2;
     double height = kLinePixels;
     for (; first != last; ++first) {
       *first = placed(*first, left + kLegendSamplePixels, top);
-      left += kLegendSamplePixels + first->box.width + kGap;
+      left += legend_pitch(*first);
       height = std::max(height, first->box.height);
     }
     top += height + 2;

@@ -29,6 +29,7 @@ std::string column_title(const std::string& column) {
       {"target_rows", "m"},
       {"data_rows", "n"},
       {"data_dimension", "d"},
+      {"data_weight_sigma", "σ of the log weights"},
       {"label", "method"},
       {"peak_memory", "peak memory (MiB)"},
       {"potential_error", "relative error of the potential"}};

@@ -152,9 +152,8 @@ std::string report_page(const Findings& findings, const std::vector<DrawnFigure>
   for (const DrawnFigure& figure : figures) html += html_figure(figure);
   if (!findings.milestones.empty()) {
     html += fmt::format(
-        "<h2>Work to each tolerance</h2>\n<p class=\"note\">Until the {} first fell to it, as the median "
-        "over "
-        "repeats. A dash: not within the run.</p>\n{}",
+        "<h2>Work to each tolerance</h2>\n<p class=\"note\">Until the first trace point at which the {} is "
+        "no larger, as the median over repeats. A dash: not within the run.</p>\n{}",
         html_text(column_title(column_name(experiment.text("tolerance-of")))),
         html_table(tolerance_table(findings), 3));
   }

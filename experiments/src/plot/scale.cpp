@@ -46,7 +46,7 @@ std::vector<Tick> decade_ticks(Interval range) {
       if (position < range.low || position > range.high) continue;
       std::string text;
       if (decades < 2) {
-        if (digit == 1 || digit == 2 || digit == 5) text = fmt::format("{:g}", position);
+        if (digit <= 2 || digit == 5 || (digit == 3 && decades < 1.2)) text = fmt::format("{:g}", position);
       } else if (digit == 1 && power % stride == 0) {
         text = fmt::format("10^{{{}}}", power);
       }
@@ -106,7 +106,8 @@ GuidePlace place_guide(const Guide& guide, const Panel& panel, const PanelLayout
     for (const Series& series : panel.series) {
       for (const Mark& mark : series.marks) {
         const double along = place.x.share(mark.x) - (to - length);
-        if (along > -0.15 && along < length + 0.15) heights.push_back(place.y.share(mark.y) - slope * along);
+        if (along > -0.15 && along < length + 0.15)
+          heights.push_back(place.y.share(mark.low) - slope * along);
       }
     }
     if (heights.empty()) continue;

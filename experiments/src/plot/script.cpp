@@ -14,7 +14,7 @@ namespace {
 // yellow, which is faint on white. Dashes and markers vary too, for print in grey.
 constexpr std::array kColours = {0x0072B2, 0xD55E00, 0x009E73, 0xCC79A7,
                                  0xE69F00, 0x56B4E9, 0x000000, 0x882255};
-constexpr std::array kDashes = {"solid", "(10,4)", "(3,3)", "(12,3,3,3)", "solid"};
+constexpr std::array kDashes = {"solid", "(10,4)", "(3,3)", "(12,3,3,3)", "(6,5)", "solid"};
 // The number before each is its outline.
 constexpr std::array kMarkers = {7, 5, 9, 13, 11, 15};
 constexpr const char* kViridis =

@@ -104,7 +104,10 @@ void picture_plane(const Solution& solution, const Runtime& runtime, Arrays& arr
 
 void picture_cloud(const std::string& name, const SourcePtr& cloud, const Runtime& runtime, Arrays& arrays) {
   if (cloud->info().dimension < 2) return;
-  arrays[std::string(kCloudPrefix) + name] = typical_rows(cloud, kCloudRows, runtime).leftCols(2);
+  const bool small = cloud->info().rows.value_or(kCloudRows + 1) <= kCloudRows;
+  const Matrix rows =
+      small ? load_measure(cloud, Cost(), name, runtime).points : typical_rows(cloud, kCloudRows, runtime);
+  arrays[std::string(kCloudPrefix) + name] = rows.leftCols(2);
 }
 
 }  // namespace stot
