@@ -145,8 +145,10 @@ void NewtonIteration::plan_step(const SemiDual& problem, const Measurement& at) 
   const double row_growth = std::exp(shift / (penalties.source + at.epsilon));
   shifted.wanted *= std::exp(-shift / penalties.target) / row_growth;
 
+  // Where the plan falls apart into pieces, less damping would blow the masses' rounding up to a full step.
+  const double error = std::max(at.marginal_error, at.noise > 0 ? 1e-6 : 1e-14);
   const Vector damping =
-      radii_.unaryExpr([&](double radius) { return Preconditioner::damping(at.marginal_error, radius); });
+      radii_.unaryExpr([&](double radius) { return Preconditioner::damping(error, radius); });
   const Vector previous = reach_ * correction_;
   correction_.setZero(at.mass.size());
   if (const Sketch* sketch = at.sketch.get(); sketch != nullptr) {
