@@ -3,6 +3,7 @@
     PYTHONPATH=build/python .venv/bin/python experiments/benchmarks/sizes_against_pot.py [SIZE ...]
 
 Both stop at an L1 marginal error of 1e-3. A time is the best of the runs that fit in a fifth of a second.
+Where the race is close, the ratio in brackets is that of ot.solve_sample.
 """
 
 import math
@@ -21,6 +22,7 @@ EPSILON_SHARES = (0, 0.1, 0.01)
 
 
 def best_time(job: Callable[[], float]) -> tuple[float, float]:
+    time.sleep(0.15)  # The other library's idle threads spin for a while.
     best, deadline = math.inf, time.perf_counter() + 0.2
     while best == math.inf or time.perf_counter() < deadline:
         start = time.perf_counter()
@@ -39,6 +41,11 @@ def by_pot(x: Points, y: Points, epsilon: float) -> float:
     )
 
 
+def by_solve_sample(x: Points, y: Points, epsilon: float) -> float:
+    tolerance = 1e-3 / len(x) ** 0.5
+    return float(ot.solve_sample(x, y, reg=epsilon or None, max_iter=10**9, tol=tolerance).value_linear)
+
+
 def by_stot(x: Points, y: Points, epsilon: float) -> float:
     return stot.solve(x, y, epsilon=epsilon, progress=False).transport_cost
 
@@ -51,7 +58,10 @@ def compare(size: int, dimension: int, share: float) -> str:
     theirs, their_value = best_time(partial(by_pot, x, y, epsilon))
     if not math.isclose(value, their_value, rel_tol=3e-3 if share else 1e-9):
         sys.exit(f"the costs differ: {value} and {their_value}")
-    return f"{1e3 * ours:.3g} ms, {theirs / ours:.1f}x"
+    cell = f"{1e3 * ours:.3g} ms, {theirs / ours:.1f}x"
+    if theirs > 1.5 * ours:
+        return cell
+    return f"{cell} ({best_time(partial(by_solve_sample, x, y, epsilon))[0] / ours:.1f}x)"
 
 
 def main() -> None:

@@ -33,6 +33,7 @@ double embedded_cost(const F& formula, double power, const double* x, const doub
   if (dimension >= 2 * kChains) {
     std::array<double, kChains> sums{};
     for (; k + kChains <= dimension; k += kChains) {
+#pragma GCC unroll 8
       for (Index chain = 0; chain < kChains; ++chain)
         sums[chain] = formula.add(sums[chain], x[k + chain], y[k + chain]);
     }

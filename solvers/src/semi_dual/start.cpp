@@ -10,15 +10,33 @@ double middle_value(Vector values) {
   return values[values.size() / 2];
 }
 
+/// The middle value of each column of a few rows. Whole rows are compared, which takes no branches.
+Eigen::RowVectorXd middle_row(Matrix rows) {
+  const Index middle = rows.rows() / 2;
+  for (Index i = 0; i <= middle; ++i) {
+    for (Index other = i + 1; other < rows.rows(); ++other) {
+      double* __restrict low = rows.row(i).data();
+      double* __restrict high = rows.row(other).data();
+      for (Index k = 0; k < rows.cols(); ++k) {
+        const double a = low[k];
+        const double b = high[k];
+        low[k] = a < b ? a : b;
+        high[k] = b < a ? a : b;
+      }
+    }
+  }
+  return rows.row(middle);
+}
+
 /// The mean of the rows, without those that lie far out.
 Vector robust_centre(const Matrix& points) {
   constexpr double kFar = 20;
   constexpr Index kMiddleRows = 9;
   const Index few = std::min(kMiddleRows, points.rows());
   const auto some = Eigen::seqN(points.rows() / few / 2, few, points.rows() / few);
-  Eigen::RowVectorXd middle(points.cols());
-  for (Index k = 0; k < points.cols(); ++k) middle[k] = middle_value(points(some, k));
-  const Vector distances = (points.rowwise() - middle).cwiseAbs().rowwise().sum();
+  const Eigen::RowVectorXd middle = middle_row(points(some, Eigen::all));
+  Vector distances(points.rows());
+  for (Index i = 0; i < points.rows(); ++i) distances[i] = (points.row(i) - middle).lpNorm<1>();
   const double reach = kFar * middle_value(distances);
   Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(points.cols());
   for (Index i = 0; i < points.rows(); ++i) {
