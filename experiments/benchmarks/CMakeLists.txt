@@ -15,6 +15,7 @@ endforeach()
 
 target_link_libraries(library_benchmark PRIVATE stot::solvers stot::io)
 target_link_libraries(kernel_benchmark PRIVATE PkgConfig::openblas)
+target_include_directories(kernel_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 if(TARGET reader_benchmark)
   target_link_libraries(reader_benchmark PRIVATE stot::io hdf5::hdf5)
 endif()

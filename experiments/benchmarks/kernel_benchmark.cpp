@@ -1,5 +1,6 @@
 // The primitive's rate, in pairs a second and as a share of the roofline: (2 d + 24) / P seconds a pair,
-// where P is the float32 matrix-product rate measured here. Names read cost/precision/reducer/d/m.
+// where P is the best float32 matrix-product rate measured here.
+// Names read cost/precision/reducer/d/m.
 
 #include <benchmark/benchmark.h>
 #include <cblas.h>
@@ -7,7 +8,7 @@
 
 #include <chrono>
 
-#include "stot/core/backend.h"
+#include "backends.h"
 #include "stot/core/instruction_sets.h"
 #include "stot/core/pipeline.h"
 #include "stot/core/random.h"
@@ -15,26 +16,39 @@
 namespace stot {
 namespace {
 
-/// Floating-point operations a second of OpenBLAS's sgemm on all cores: the best of a few runs.
-double measure_gemm_rate() {
-  constexpr int kSize = 3072;
-  const std::vector<float> factor(size_t{kSize} * kSize, 1);
-  std::vector<float> product(factor.size());
+/// Floating-point operations a second of `multiply`, which does `pairs` inner products: the best of a few runs.
+double best_rate(double pairs, Index dimension, const std::function<void()>& multiply) {
   double fastest = std::numeric_limits<double>::infinity();
   for (int run = 0; run < 4; ++run) {
     const auto start = std::chrono::steady_clock::now();
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, kSize, kSize, kSize, 1, factor.data(), kSize,
-                factor.data(), kSize, 0, product.data(), kSize);
-    fastest =
-        std::min(fastest, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    multiply();
+    fastest = std::min(fastest, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
-  return 2.0 * kSize * kSize * kSize / fastest;
+  return 2 * pairs * dimension / fastest;
 }
 
 Measure random_cloud(Index rows, Index dimension, std::uint64_t seed) {
   Measure cloud{Matrix(rows, dimension), Vector::Constant(rows, 1.0 / rows)};
   Random(seed).fill_uniform({cloud.points.data(), static_cast<size_t>(cloud.points.size())});
   return cloud;
+}
+
+double openblas_rate() {
+  constexpr int kSize = 3072;
+  const std::vector<float> factor(size_t{kSize} * kSize, 1);
+  std::vector<float> product(factor.size());
+  return best_rate(product.size(), kSize, [&] {
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, kSize, kSize, kSize, 1, factor.data(), kSize, factor.data(), kSize, 0, product.data(), kSize);
+  });
+}
+
+/// OpenBLAS falls back to narrower vectors on a processor that is newer than itself, and would then flatter us.
+double own_product_rate() {
+  const Measure cloud = random_cloud(4096, 512, 3);
+  const auto backend = make_cpu_backend(cloud, Cost::parse("dot"), {});
+  backend->set_precision(Precision::float32);
+  backend->set_potential(Vector::Zero(cloud.size()), 0);
+  return best_rate(static_cast<double>(cloud.size()) * cloud.size(), cloud.dimension(), [&] { backend->sweep(cloud.batch(), {}); });
 }
 
 struct Shape {
@@ -50,7 +64,8 @@ void run_primitive(benchmark::State& state, const Shape& shape, double gemm_rate
   const Measure rows = random_cloud(n, shape.dimension, 1);
   const Measure target = random_cloud(shape.targets, shape.dimension, 2);
   const Cost cost = Cost::parse(shape.cost);
-  const auto backend = make_backend(Device::cpu, target, cost);
+  // The dense kernels alone: skipped pairs would count as work.
+  const auto backend = make_cpu_backend(target, cost, {});
   backend->set_precision(shape.precision);
   const double typical_cost = std::abs(cost(rows.points.data(), target.points.data(), shape.dimension));
   const bool hard = shape.reducer == "argmin" || shape.reducer == "top16";
@@ -108,11 +123,11 @@ void register_shapes(double gemm_rate) {
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  const double gemm_rate = stot::measure_gemm_rate();
-  benchmark::AddCustomContext("sgemm",
-                              fmt::format("{:.0f} GFLOP/s ({})", gemm_rate / 1e9, openblas_get_corename()));
+  const double own = stot::own_product_rate();
+  const double openblas = stot::openblas_rate();
+  benchmark::AddCustomContext("GFLOP/s", fmt::format("OpenBLAS {:.0f} ({}), stot {:.0f}", openblas / 1e9, openblas_get_corename(), own / 1e9));
   benchmark::AddCustomContext("instruction set", std::string(stot::instruction_set()));
-  stot::register_shapes(gemm_rate);
+  stot::register_shapes(std::max(own, openblas));
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }

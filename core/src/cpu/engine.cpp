@@ -61,11 +61,13 @@ void Engine<T>::soft_sweep(const Batch& batch, const Sweep& outputs) {
       if (outputs.mass != nullptr || sums.has_squares) sums.mass.fill(padded, 0);
       if (sums.has_squares) sums.squared_mass.fill(padded, 0);
       sums.sketch.clear();
+      workers_.local().soft.begin_task();
       const Index start = wave + task * rows;
       for_each_group(batch, {start, std::min(rows, batch.size - start)}, [&](Worker& worker, Index first) {
         worker.soft.reduce(scorer_, inputs_, worker.group, outputs.from_row(first, scorer_.target().size()),
                            sums);
       });
+      workers_.local().soft.finish_task(sums);
     });
     add_task_sums(tasks, outputs);
   }

@@ -20,7 +20,7 @@ Index rows_per_group(Index targets, Index bytes_per_target) {
   constexpr Index kMostRows = 96;
   constexpr Index kMostScores = Index{1} << 23;
   if (targets * bytes_per_target <= kCachedBytes) return kTileRows;
-  const Index wanted = std::min({bytes_per_target / 4, kMostRows, kMostScores / targets});
+  const Index wanted = std::min({std::max(bytes_per_target / 4, 2 * kTileRows), kMostRows, kMostScores / targets});
   return std::max(kTileRows, round_up(wanted, kTileRows));
 }
 
@@ -196,14 +196,13 @@ void Scorer<T>::compute(const RowGroup<T>& group, Index tile, RowRange targets, 
 
 template <class T>
 void Scorer<T>::score(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scores,
-                      TileOf<T>& maxima, Index next_scores) const {
+                      TileOf<T>& maxima) const {
   const RowRange targets = chunk(chunk_index);
   ScoreTile<T> request{.count = targets.count,
                        .bias = bias_.data() + targets.first,
                        .slope = static_cast<T>(frame_.unit() / cost_per_score_),
                        .scores = scores.data(),
-                       .maxima = maxima.data(),
-                       .next_scores = next_scores};
+                       .maxima = maxima.data()};
   if (row_is_remembered_.empty() && chunk_ <= block_) return compute(group, tile, targets, request);
   // Kernel costs are kept exactly, so the detour changes no bit of any result.
   TileOf<T*> kept = kept_costs(group, tile, targets);

@@ -71,7 +71,7 @@ class Scorer {
   /// Writes one tile's scores, and each row's largest, for one chunk. A short tile repeats its last row.
   /// The tiles of a chunk must be asked for in order.
   void score(const RowGroup<T>& group, Index tile, Index chunk_index, const TileOf<T*>& scores,
-             TileOf<T>& maxima, Index next_scores = 0) const;
+             TileOf<T>& maxima) const;
   /// The same for the costs of the tile's rows, which go to `costs` with one column per target.
   void costs(const RowGroup<T>& group, Index tile, Index chunk_index, double* costs) const;
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <numbers>
+#include <utility>
 
 #include "stot/core/random.h"
 
@@ -44,9 +45,9 @@ void SoftReducer<T>::reduce(const Scorer<T>& scorer, const SweepInputs<T>& input
   rows_.assign(group.batch.size, Row{.largest = Scorer<T>::kExcluded, .shift = Scorer<T>::kExcluded});
   factors_.resize(scorer.chunks() * rows_.size());
 
-  exponentiate();
+  exponentiate(sums);
   finish_rows();
-  if (outputs.mass != nullptr || outputs.squared_mass != nullptr) add_mass(sums);
+  if (outputs.mass != nullptr || outputs.squared_mass != nullptr) weigh_rows(sums);
   const bool tiled = inputs.padded_columns >= SweepInputs<T>::kLeastTiledColumns;
   for (Index i = 0; i < group.batch.size; ++i) {
     if (outputs.sketch != nullptr) draw_sketch(i, sums.sketch);
@@ -65,7 +66,7 @@ TileOf<T*> SoftReducer<T>::tile_terms(Index tile, Index first_target) const {
 }
 
 template <class T>
-void SoftReducer<T>::exponentiate() {
+void SoftReducer<T>::exponentiate(TaskSums<T>& sums) {
   constexpr Index kCachedBytes = Index{512} << 10;
   const bool beyond_cache = group_->batch.size * stride_ * Index{sizeof(T)} > kCachedBytes;
   TileOf<T> maxima;
@@ -74,14 +75,23 @@ void SoftReducer<T>::exponentiate() {
       const auto [first, count] = scorer_->chunk(chunk);
       const Index next =
           tile + 1 < group_->tiles() ? kTileRows * stride_ : count - tile * kTileRows * stride_;
-      scorer_->score(*group_, tile, chunk, tile_terms(tile, first), maxima, beyond_cache ? next : 0);
-      for (Index r = 0; r < group_->rows_in(tile); ++r) absorb(tile * kTileRows + r, chunk, maxima[r]);
+      add_mass(tile, chunk, sums);
+      scorer_->score(*group_, tile, chunk, tile_terms(tile, first), maxima);
+      for (Index r = 0; r < group_->rows_in(tile); ++r) {
+        // Exponentials keep the processor busy and the memory idle, so that is when to fetch.
+        const Index i = tile * kTileRows + r;
+        const T* ahead = scorer_->upcoming_costs(*group_, i, first);
+        absorb(i, chunk, maxima[r], ahead == nullptr && beyond_cache ? terms(i) + first + next : ahead);
+      }
     }
   }
+  // The group before may have had more tiles.
+  if (std::ssize(owed_) > group_->tiles() * scorer_->chunks()) finish_task(sums);
+  owed_.clear();
 }
 
 template <class T>
-void SoftReducer<T>::absorb(Index i, Index chunk, T largest) {
+void SoftReducer<T>::absorb(Index i, Index chunk, T largest, const T* ahead) {
   const Kernels<T>& kernels = scorer_->kernels();
   const auto [first, count] = scorer_->chunk(chunk);
   T* scores = terms(i) + first;
@@ -108,7 +118,7 @@ void SoftReducer<T>::absorb(Index i, Index chunk, T largest) {
   }
   chunk_shift = row.shift;
   const auto [sum, moment] =
-      kernels.exponentiate(scores, count, row.shift, scorer_->upcoming_costs(*group_, i, first));
+      kernels.exponentiate(scores, count, row.shift, ahead);
   row.sum += sum;
   row.moment += moment;
 }
@@ -137,35 +147,39 @@ void SoftReducer<T>::finish_rows() {
 }
 
 template <class T>
-void SoftReducer<T>::add_mass(TaskSums<T>& sums) const {
-  const Kernels<T>& kernels = scorer_->kernels();
+void SoftReducer<T>::weigh_rows(TaskSums<T>& sums) {
   double heaviest = 0;
   for (const Row& row : rows_) heaviest = std::max(heaviest, row.weight);
   if (heaviest == 0) return;
   if (heaviest > sums.scale) sums.rescale(heaviest, scorer_->padded_targets());
   const double inverse_scale = 1 / sums.scale;
   const double least = whole_power_of_two<T>(kLeastExponent<T>);
-
-  for (Index tile = group_->tiles() - 1; tile >= 0; --tile) {
-    for (Index chunk = 0; chunk < scorer_->chunks(); ++chunk) {
-      const auto [first, count] = scorer_->chunk(chunk);
-      TileOf<T> weights{};
-      bool any = false;
-      for (Index r = 0; r < group_->rows_in(tile); ++r) {
-        const Index i = tile * kTileRows + r;
-        const double weight = rows_[i].weight * inverse_scale * share_factor(i, chunk);
-        weights[r] = weight >= least ? static_cast<T>(weight) : 0;
-        any = any || weight >= least;
-      }
-      if (!any) continue;
-      const TileOf<T*> rows = tile_terms(tile, first);
-      if (outputs_->mass != nullptr)
-        kernels.add_rows(rows.data(), weights.data(), count, sums.mass.data() + first);
-      if (outputs_->squared_mass != nullptr) {
-        kernels.add_squared_rows(rows.data(), weights.data(), count, sums.squared_mass.data() + first);
-      }
+  const Index chunks = scorer_->chunks();
+  owed_.assign(group_->tiles() * chunks, {});
+  for (Index i = 0; i < std::ssize(rows_); ++i) {
+    for (Index chunk = 0; chunk < chunks; ++chunk) {
+      const double weight = rows_[i].weight * inverse_scale * share_factor(i, chunk);
+      owed_[i / kTileRows * chunks + chunk][i % kTileRows] = weight >= least ? static_cast<T>(weight) : 0;
     }
   }
+}
+
+template <class T>
+void SoftReducer<T>::add_mass(Index tile, Index chunk, TaskSums<T>& sums) {
+  const Index place = tile * scorer_->chunks() + chunk;
+  if (place >= std::ssize(owed_) || owed_[place] == TileOf<T>{}) return;
+  const TileOf<T> weights = std::exchange(owed_[place], {});
+  const auto [first, count] = scorer_->chunk(chunk);
+  const TileOf<T*> rows = tile_terms(tile, first);
+  scorer_->kernels().add_rows(rows.data(), weights.data(), count, sums.mass.data() + first);
+  if (sums.has_squares) scorer_->kernels().add_squared_rows(rows.data(), weights.data(), count, sums.squared_mass.data() + first);
+}
+
+template <class T>
+void SoftReducer<T>::finish_task(TaskSums<T>& sums) {
+  const Index chunks = scorer_->chunks();
+  for (Index place = 0; place < std::ssize(owed_); ++place) add_mass(place / chunks, place % chunks, sums);
+  owed_.clear();
 }
 
 template <class T>

@@ -53,9 +53,14 @@ struct TaskSums {
 template <class T>
 class SoftReducer {
  public:
+  /// Forgets what a task that failed left behind.
+  void begin_task() { owed_.clear(); }
   /// The per-row outputs point at the group's first row.
   void reduce(const Scorer<T>& scorer, const SweepInputs<T>& inputs, const RowGroup<T>& group,
               const Sweep& outputs, TaskSums<T>& sums);
+  /// A group's mass is added as the next group overwrites its terms, which then pass through the cache only
+  /// once. This adds the last group's.
+  void finish_task(TaskSums<T>& sums);
 
  private:
   /// A row's running sums of terms 2^(score - shift). The shift is whole, so raising it is exact.
@@ -74,10 +79,11 @@ class SoftReducer {
   /// The share of a pair is its term times this; 0 for a chunk that was skipped.
   double share_factor(Index row, Index chunk) const { return factors_[chunk * rows_.size() + row]; }
 
-  void exponentiate();
-  void absorb(Index i, Index chunk, T largest);
+  void exponentiate(TaskSums<T>& sums);
+  void absorb(Index i, Index chunk, T largest, const T* ahead);
   void finish_rows();
-  void add_mass(TaskSums<T>& sums) const;
+  void weigh_rows(TaskSums<T>& sums);
+  void add_mass(Index tile, Index chunk, TaskSums<T>& sums);
   void write_shares(Index i) const;
   Index draw_target(Index i) const;
   void draw_sketch(Index i, Sketch& sketch) const;
@@ -93,6 +99,7 @@ class SoftReducer {
   Index stride_ = 0;
   std::vector<Row> rows_;
   std::vector<double> factors_;  ///< Per chunk and row. Until finish_rows(), the chunk's shift.
+  std::vector<TileOf<T>> owed_;  ///< Per tile and chunk, the factors on terms that are yet to be added to the mass.
   Buffer<T> products_;
 };
 
