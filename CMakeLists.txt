@@ -15,6 +15,7 @@ endif()
 include(cmake/Targets.cmake)
 
 add_subdirectory(core)
+add_subdirectory(core/mpi)
 add_subdirectory(solvers)
 add_subdirectory(io)
 add_subdirectory(experiments)

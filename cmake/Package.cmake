@@ -17,6 +17,11 @@ target_link_options(stot_shared PRIVATE LINKER:-Bsymbolic-functions)
 set_target_properties(stot_shared PROPERTIES OUTPUT_NAME stot EXPORT_NAME stot LINKER_LANGUAGE CXX
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
+if(TARGET stot_mpi)
+  add_dependencies(stot_shared stot_mpi)
+  set_target_properties(stot_shared PROPERTIES BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN)
+endif()
+
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/stot)
 install(TARGETS stot_shared EXPORT stot-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS stot_cli)

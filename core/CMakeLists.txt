@@ -8,7 +8,8 @@ stot_find_module(libxxhash libxxhash-dev)
 
 stot_add_library(core)
 target_link_libraries(stot_core PUBLIC Eigen3::Eigen
-                      PRIVATE Boost::boost TBB::tbb fmt::fmt PkgConfig::libhwy PkgConfig::libhwy-contrib PkgConfig::libxxhash)
+                      PRIVATE Boost::boost TBB::tbb fmt::fmt PkgConfig::libhwy PkgConfig::libhwy-contrib PkgConfig::libxxhash
+                              ${CMAKE_DL_LIBS})
 target_compile_options(stot_core PRIVATE -fopenmp-simd)
 target_compile_definitions(stot_core PRIVATE STOT_VERSION="${PROJECT_VERSION}")
 

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "arguments.h"
+#include "ranks.h"
 #include "stot/core/error.h"
 #include "stot/experiments/progress.h"
 
@@ -42,25 +43,21 @@ Index terminal_width() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-Summary run_invocation(const Invocation& invocation) {
+Summary run_invocation(const Invocation& invocation, Communicator& ranks) {
   StatusLine line(write_to_stderr, terminal_width());
   Context context{.cancel = &cancelled};
-  if (!invocation.quiet) {
+  if (!invocation.quiet && ranks.rank() == 0) {
     if (isatty(STDERR_FILENO) != 0) context.status = [&line](std::string_view text) { line.show(text); };
     context.note = [&line](std::string_view text) {
       line.clear();
       tell(text);
     };
   }
-  return run_command(*invocation.command, invocation.settings, context);
+  return run_on_ranks(invocation, context, ranks);
 }
 
-int run_program(int argc, const char* const* argv) {
-  const std::optional<Invocation> invocation = parse_arguments(argc, argv);
-  if (!invocation) return 0;
-  install_signal_handlers();
-  const Summary summary = run_invocation(*invocation);
-  const std::string text = invocation->json ? to_json(summary) : to_text(summary);
+int print_summary(const Summary& summary, bool json) {
+  const std::string text = json ? to_json(summary) : to_text(summary);
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw std::system_error(errno, std::generic_category(), "the result cannot be printed");
   }
@@ -68,24 +65,44 @@ int run_program(int argc, const char* const* argv) {
   return int(summary.status);
 }
 
+/// Only rank 0 has a status. A launcher ends all ranks when one exits with another than 0, so the others
+/// must neither leave early nor have one.
+int run_program(int argc, const char* const* argv, Communicator& ranks) {
+  int status = 0;
+  ranks.together([&] {
+    const std::optional<Invocation> invocation = parse_on_ranks(argc, argv, ranks);
+    install_signal_handlers();
+    if (!invocation) return;
+    const Summary summary = run_invocation(*invocation, ranks);
+    if (ranks.rank() == 0) status = print_summary(summary, invocation->json);
+  });
+  return status;
+}
+
 }  // namespace
 }  // namespace stot::cli
 
 int main(int argc, char** argv) {
-  using stot::cli::tell;
+  bool leads = true;
+  const auto fail = [&](std::string_view message, int status) {
+    if (leads) stot::cli::tell(message);
+    return leads ? status : 0;
+  };
+  int status = int(stot::Status::failed);
   try {
-    return stot::cli::run_program(argc, argv);
+    stot::Communicator& ranks = stot::Communicator::world();
+    leads = ranks.rank() == 0;
+    return stot::cli::run_program(argc, argv, ranks);
   } catch (const stot::InputError& error) {
-    tell(error.what());
-    return stot::cli::kBadInput;
+    return fail(error.what(), stot::cli::kBadInput);
   } catch (const stot::Interrupted& error) {
-    tell(error.what());
-    return int(stot::Status::interrupted);
+    return fail(error.what(), int(stot::Status::interrupted));
   } catch (const std::bad_alloc&) {
-    tell("out of memory; --memory sets how much stot plans for");
+    status = fail("out of memory; --memory sets how much stot plans for", status);
   } catch (const std::exception& error) {
-    tell(error.what());
+    status = fail(error.what(), status);
   }
   // After a failed write, HDF5's own clean-up at exit may crash and so hide the status.
-  std::_Exit(int(stot::Status::failed));
+  if (leads) std::_Exit(status);
+  return status;
 }

@@ -10,11 +10,11 @@ namespace {
 
 /// A problem on a stratified sample of each cloud, which has the same scale at a small price.
 template <class Use>
-double with_sampled_problem(Problem problem, const Runtime& runtime, Use use) {
+double with_sampled_problem(Problem problem, const Runtime& runtime, Communicator* communicator, Use use) {
   double answer = 0;
-  with_threads(runtime.threads, [&] {
+  run_job({.runtime = runtime, .communicator = communicator}, [&](const Options& options) {
     problem.epsilon = 0;
-    TaskOwner whole(problem, {.runtime = runtime});
+    TaskOwner whole(problem, options);
     const auto thin = [&](const CheckedSource& cloud, std::uint64_t key) {
       constexpr Index kMostRows = 4096;
       constexpr Index kMostValues = Index{1} << 21;
@@ -35,7 +35,7 @@ double with_sampled_problem(Problem problem, const Runtime& runtime, Use use) {
 }  // namespace
 
 double mean_cost(const Problem& problem, const Runtime& runtime) {
-  return with_sampled_problem(problem, runtime, [](SemiDual& sample) {
+  return with_sampled_problem(problem, runtime, nullptr, [](SemiDual& sample) {
     double mean = 0;
     sample.raise_precision();
     sample.backend().set_potential(Vector::Zero(sample.target().size()), 0);
@@ -48,10 +48,10 @@ double mean_cost(const Problem& problem, const Runtime& runtime) {
   });
 }
 
-double suggest_epsilon(const Problem& problem, const Runtime& runtime) {
+double suggest_epsilon(const Problem& problem, const Runtime& runtime, Communicator* communicator) {
   constexpr double kShareOfSpread = 0.05;
-  const double spread =
-      with_sampled_problem(problem, runtime, [](SemiDual& sample) { return find_start(sample).spread; });
+  const double spread = with_sampled_problem(problem, runtime, communicator,
+                                             [](SemiDual& sample) { return find_start(sample).spread; });
   // Two digits, so that the printed figure repeats the run. If all costs are equal, any epsilon will do.
   return spread > 0 ? std::stod(fmt::format("{:.1e}", kShareOfSpread * spread)) : 1;
 }

@@ -21,6 +21,7 @@ struct MethodEntry {
   bool unbalanced = false;
   bool textbook = false;
   bool stepped = false;  ///< The textbook form has a step and a batch.
+  bool shared = true;    ///< Ranks can divide its rows, unless its textbook form takes them step by step.
   double tolerance = 1e-3;
 };
 
@@ -53,7 +54,7 @@ constexpr std::array<MethodEntry, 6> kMethods{{
      .tolerance = 0.03},
     {.name = "sinkhorn", .make = make_sinkhorn, .entropic = true, .unbalanced = true, .textbook = true},
     {.name = "newton", .make = make_newton_on_smaller_cloud, .entropic = true, .unbalanced = true},
-    {.name = "emd", .make = make_emd, .unregularised = true},
+    {.name = "emd", .make = make_emd, .unregularised = true, .shared = false},
 }};
 
 const MethodEntry& find_method(std::string_view name) {
@@ -99,6 +100,14 @@ void check_method_fits(const MethodEntry& method, const Problem& problem, const 
       method.stepped ? "takes a step or a batch only in its textbook form" : "takes no step or batch");
 }
 
+const MethodEntry& method_for(const Problem& problem, const Options& options) {
+  require_clouds(problem);
+  const MethodEntry& method =
+      find_method(options.method == "auto" ? choose_method(problem, options) : options.method);
+  check_method_fits(method, problem, options);
+  return method;
+}
+
 }  // namespace
 
 std::vector<std::string> method_names() {
@@ -107,14 +116,21 @@ std::vector<std::string> method_names() {
   return names;
 }
 
+bool can_share(const Problem& problem, const Options& options) {
+  const MethodEntry& method = method_for(problem, options);
+  return method.shared && !(options.textbook && method.stepped) && !problem.source->info().sequential &&
+         !problem.target->info().sequential;
+}
+
 Result solve(const Problem& problem, const Options& options) {
-  require_clouds(problem);
-  const MethodEntry& method =
-      find_method(options.method == "auto" ? choose_method(problem, options) : options.method);
-  check_method_fits(method, problem, options);
   Result result;
-  with_threads(options.runtime.threads, [&] {
-    TaskOwner owner(problem, options);
+  run_job(options, [&](const Options& agreed) {
+    const MethodEntry& method = method_for(problem, agreed);
+    if (agreed.communicator != nullptr && agreed.communicator->size() > 1 && !can_share(problem, agreed)) {
+      throw InputError(
+          fmt::format("this solve by '{}' is sequential, and cannot be shared among ranks", method.name));
+    }
+    TaskOwner owner(problem, agreed);
     Task& task = owner.task();
     task.tolerance = options.tolerance.value_or(method.tolerance);
     result = drive(task, *method.make(task), std::string(method.name));

@@ -1,26 +1,18 @@
 #include <gmock/gmock.h>
 
 #include "solvers/oracle.h"
+#include "solvers/store_in_memory.h"
 #include "stot/core/error.h"
 #include "stot/core/samplers.h"
 
 namespace stot::testing {
 namespace {
 
-class StoreInMemory final : public CheckpointStore {
- public:
-  std::string name() const override { return "the store"; }
-  std::optional<Checkpoint> load() override { return saved_; }
-  void save(const Checkpoint& checkpoint) override { saved_ = checkpoint; }
-
- private:
-  std::optional<Checkpoint> saved_;
-};
-
 std::vector<Options> iterative_methods() {
   std::vector<Options> all;
   for (const char* method : {"newton", "sag", "saga", "sinkhorn", "asgd"}) all.push_back({.method = method});
-  for (const char* method : {"sag", "asgd"}) all.push_back({.method = method, .textbook = true, .batch = 50, .tolerance = 0.03});
+  for (const char* method : {"sag", "asgd"})
+    all.push_back({.method = method, .textbook = true, .batch = 50, .tolerance = 0.03});
   return all;
 }
 
@@ -64,7 +56,8 @@ TEST(Driver, RefusesTheCheckpointOfAnotherProblem) {
   solve(dense.problem(), {.max_passes = 2, .checkpoint = &store});
   const Checkpoint before = *store.load();
   dense.source.points(19, 1) += 1e-9;
-  EXPECT_THAT([&] { solve(dense.problem(), {.checkpoint = &store}); }, ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("source data")));
+  EXPECT_THAT([&] { solve(dense.problem(), {.checkpoint = &store}); },
+              ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("source data")));
   EXPECT_EQ(store.load()->state.size(), before.state.size());
   EXPECT_EQ(store.load()->identity, before.identity);
 }
@@ -72,7 +65,8 @@ TEST(Driver, RefusesTheCheckpointOfAnotherProblem) {
 TEST(Driver, RefusesBadRequestsWithTheCause) {
   const Problem good = gaussian_problem(20, 15, 2, 0.1, 4).problem();
   const auto expect_refused = [](const Problem& problem, const Options& options, const char* cause) {
-    EXPECT_THAT([&] { solve(problem, options); }, ::testing::ThrowsMessage<InputError>(::testing::HasSubstr(cause)));
+    EXPECT_THAT([&] { solve(problem, options); },
+                ::testing::ThrowsMessage<InputError>(::testing::HasSubstr(cause)));
   };
   expect_refused({good.source, good.target, {}, -1}, {}, "epsilon must be");
   expect_refused({good.source, good.target, {}, NAN}, {}, "epsilon must be");

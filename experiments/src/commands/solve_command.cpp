@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "commands/commands.h"
+#include "stot/core/communicator.h"
 #include "stot/core/error.h"
 #include "stot/experiments/inputs.h"
 #include "stot/experiments/solve_options.h"
@@ -25,6 +26,7 @@ Examples:
   stot solve @gaussian b.h5 --output r.h5               pair noise with data
   stot solve --cost-matrix c.h5:costs --source-weights c.h5:a --target-weights c.h5:b
   stot solve big.h5 b.h5 --checkpoint job.ckpt          run it again to resume
+  mpirun -n 4 stot solve big.h5 b.h5 --epsilon 0.5      divide the rows among four processes
 
 Exit status: 0 converged, 3 not converged, 130 interrupted (the result is written in all three
 cases), 2 bad input, 1 anything else.)";
@@ -66,8 +68,14 @@ Solution solve_from_settings(const Settings& settings, const Context& context,
                                  settings.text("init"), options.initial_potential.size(),
                                  solution.problem.target->info().name, targets));
   }
+  const bool leads = context.communicator == nullptr || context.communicator->rank() == 0;
+  if (context.communicator != nullptr && !can_share(solution.problem, options)) {
+    context.note("rank 0 solves alone: emd and the textbook forms of sag, saga and asgd are sequential");
+    if (!leads) return solution;
+    options.communicator = nullptr;
+  }
   solution.result = solve(solution.problem, options);
-  if (settings.has("output")) {
+  if (leads && settings.has("output")) {
     context.status("writing the result");
     write_result(settings.text("output"), solution.problem, solution.result, options.runtime,
                  cloud_columns(settings));
@@ -80,16 +88,17 @@ Command solve_command() {
                                     .type = OptionType::data,
                                     .help = "In place of points: the costs themselves, one row per source",
                                     .group = "Problem"}};
-  return {.name = "solve",
-          .brief = "Solve a transport problem",
-          .description = kSolveDescription,
-          .positionals = {{.name = "source", .type = OptionType::data, .help = "The points to move"},
-                          {.name = "target", .type = OptionType::data, .help = "Where they go"}},
-          .options = problem_options() + cost_matrix + solve_file_options() + method_options() +
-                     runtime_options() + selector_options("source-") + selector_options("target-"),
-          .run = [](const Settings& settings, const Context& context) {
-            return summarise(solve_from_settings(settings, context).result);
-          }};
+  return {
+      .name = "solve",
+      .brief = "Solve a transport problem",
+      .description = kSolveDescription,
+      .positionals = {{.name = "source", .type = OptionType::data, .help = "The points to move"},
+                      {.name = "target", .type = OptionType::data, .help = "Where they go"}},
+      .options = problem_options() + cost_matrix + solve_file_options() + method_options() +
+                 runtime_options() + selector_options("source-") + selector_options("target-"),
+      .run = [](const Settings& settings,
+                const Context& context) { return summarise(solve_from_settings(settings, context).result); },
+      .shares_work = true};
 }
 
 }  // namespace stot

@@ -18,7 +18,7 @@ Problem regularised(Problem problem, const Settings& settings, const Context& co
   problem.unbalanced = make_penalties(settings);
   problem.epsilon = settings.get<double>("epsilon").value_or(0);
   if (settings.get<std::string>("epsilon")) {
-    problem.epsilon = suggest_epsilon(problem, make_runtime(settings, context));
+    problem.epsilon = suggest_epsilon(problem, make_runtime(settings, context), context.communicator);
     context.note(fmt::format("epsilon auto is {}", problem.epsilon));
   }
   return problem;
@@ -166,7 +166,8 @@ Options make_options(const Settings& settings, const Context& context) {
                   .max_passes = settings.get<double>("max-passes"),
                   .max_samples = settings.get<Index>("max-samples"),
                   .max_seconds = settings.get<double>("max-seconds"),
-                  .runtime = make_runtime(settings, context)};
+                  .runtime = make_runtime(settings, context),
+                  .communicator = context.communicator};
   if (const auto init = settings.get<std::string>("init")) {
     options.initial_potential = read_result(*init).result.potential;
   }

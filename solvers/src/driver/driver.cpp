@@ -60,11 +60,11 @@ class Driver {
   StopReason iterate() {
     try {
       while (verdict_ == Standing::Verdict::running) {
-        task_.meter.poll();
+        task_.meter.poll_together();
         const Standing standing = method_.step();
         verdict_ = standing.verdict;
         report(standing);
-        if (task_.meter.seconds() - saved_at_ >= task_.options.checkpoint_every) save();
+        if (checkpoint_is_due()) save();
       }
     } catch (const Interrupted&) {
       return StopReason::interrupted;
@@ -72,6 +72,11 @@ class Driver {
       return spent.reason;
     }
     return verdict_ == Standing::Verdict::converged ? StopReason::converged : StopReason::stalled;
+  }
+
+  bool checkpoint_is_due() const {
+    return task_.options.checkpoint != nullptr &&
+           task_.ranks().greatest(task_.meter.seconds() - saved_at_) >= task_.options.checkpoint_every;
   }
 
   void report(const Standing& standing) {
@@ -108,25 +113,31 @@ class Driver {
     method_.exchange(archive.part("method"));
   }
 
-  void resume() {
-    CheckpointStore* store = task_.options.checkpoint;
-    std::optional<Checkpoint> checkpoint = store != nullptr ? store->load() : std::nullopt;
-    if (!checkpoint) return;
+  void require_same_problem(Checkpoint& checkpoint) const {
     for (const auto& [key, value] : identity_of(task_, result_.method)) {
-      if (checkpoint->identity[key] == value) continue;
+      if (checkpoint.identity[key] == value) continue;
       throw InputError(
           fmt::format("{}: the checkpoint belongs to another problem: its {} is '{}', not '{}'. Remove it, "
                       "or name another file",
-                      store->name(), key, checkpoint->identity[key], value));
+                      task_.options.checkpoint->name(), key, checkpoint.identity[key], value));
     }
-    exchange({*checkpoint, Archive::Direction::load});
+  }
+
+  void resume() {
+    if (task_.options.checkpoint == nullptr) return;
+    std::optional<Checkpoint> stored =
+        task_.ranks().rank() == 0 ? task_.options.checkpoint->load() : std::nullopt;
+    if (stored) require_same_problem(*stored);
+    if (task_.ranks().greatest(stored ? 1 : 0) == 0) return;
+    Checkpoint checkpoint = std::move(stored).value_or(Checkpoint{});
+    exchange({checkpoint, Archive::Direction::load, task_.ranks()});
   }
 
   void save() {
     if (task_.options.checkpoint == nullptr) return;
     Checkpoint checkpoint{.identity = identity_of(task_, result_.method)};
-    exchange({checkpoint, Archive::Direction::save});
-    task_.options.checkpoint->save(checkpoint);
+    exchange({checkpoint, Archive::Direction::save, task_.ranks()});
+    if (task_.ranks().rank() == 0) task_.options.checkpoint->save(checkpoint);
     saved_at_ = task_.meter.seconds();
   }
 

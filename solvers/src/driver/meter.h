@@ -30,8 +30,17 @@ class Meter {
   double pairs_left() const { return pairs_allowed() - pairs_; }
   /// Throws BudgetSpent unless `pairs` more evaluations fit the budgets.
   void require(double pairs) const;
-  /// Throws Interrupted on cancellation and BudgetSpent when time is up. Call it several times a second.
+  /// Throws Interrupted on cancellation and BudgetSpent when time is up. Call it several times a second,
+  /// from any thread. Ranks must stop at the same place, so among several it throws only inside apart().
   void poll() const;
+  /// Runs this rank's share of some work, which makes no collective call. The ranks' charges are added up,
+  /// and if poll() stops one rank, all throw alike.
+  void apart(const std::function<void()>& job);
+  /// poll() at a place that all ranks reach.
+  void poll_together() {
+    apart([this] { poll(); });
+  }
+  Communicator& ranks() const { return ranks_; }
 
   /// Lets the last measurements run past the time budget. Without `may_work`, poll() ignores cancellation
   /// too, but throws BudgetSpent after kGraceSeconds.
@@ -44,6 +53,8 @@ class Meter {
 
  private:
   const Options& options_;
+  Communicator& ranks_;
+  bool apart_ = false;
   double target_rows_;
   double pairs_per_pass_;
   double pairs_ = 0;

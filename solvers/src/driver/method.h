@@ -21,6 +21,9 @@ struct Task {
   MemoryBudget& memory;
   Meter& meter;
 
+  /// All hold the same state and take the same branches. Only their rows and sketches differ.
+  Communicator& ranks() const { return meter.ranks(); }
+
   /// A tolerance of 0 with a budget asks for all of the budget to be used.
   bool runs_to_budget() const {
     return tolerance == 0 && (options.max_passes || options.max_samples || options.max_seconds);

@@ -62,9 +62,10 @@ Options validated(Options options, const Problem& problem) {
 
 /// Checks a cloud, and keeps it in memory if that leaves the solver `kept_free` bytes.
 CheckedSource check_cloud(const SourcePtr& source, const Problem& problem, std::string_view role,
-                          const Runtime& runtime, MemoryBudget& memory, Index kept_free) {
+                          const Options& options, MemoryBudget& memory, Index kept_free) {
   const bool may_copy = memory.try_reserve(kept_free);
-  CheckedSource checked = check_source(source, problem.cost, role, runtime, may_copy ? &memory : nullptr);
+  CheckedSource checked = check_source(source, problem.cost, role, options.runtime,
+                                       may_copy ? &memory : nullptr, options.communicator);
   if (may_copy) memory.release(kept_free);
   return checked;
 }
@@ -73,6 +74,16 @@ CheckedSource check_cloud(const SourcePtr& source, const Problem& problem, std::
 
 void require_clouds(const Problem& problem) {
   if (!problem.source || !problem.target) throw InputError("a problem needs a source and a target");
+}
+
+void run_job(const Options& options, const std::function<void(const Options&)>& job) {
+  Communicator* ranks = options.communicator;
+  if (ranks == nullptr) return with_threads(options.runtime.threads, [&] { job(options); });
+  ranks->together([&] {
+    Options agreed = options;
+    agreed.runtime = ranks->divide_machines(options.runtime);
+    with_threads(agreed.runtime.threads, [&] { job(agreed); });
+  });
 }
 
 TaskOwner::TaskOwner(Problem problem, Options options)
@@ -89,14 +100,16 @@ TaskOwner::TaskOwner(Problem problem, Options options)
   const SourceInfo& target = problem_.target->info();
   // What the caller holds in memory anyway is not the solve's to save.
   for (const SourceInfo* info : {&source, &target}) {
-    if (!info->in_memory) memory_.require(info->resident_bytes, "reading " + info->name);
+    const auto bytes = static_cast<double>(info->in_memory ? 0 : info->resident_bytes);
+    const auto most = static_cast<Index>(task_.ranks().greatest(bytes));
+    if (most > 0) memory_.require(most, "reading " + info->name);
   }
   // Copies only save time, so they must not crowd out what a method cannot do without.
   const Index held = std::min(*target.rows, source.rows.value_or(*target.rows));
   const Index needed = 2 * backend_bytes(std::max<Index>(held, 1), target.dimension);
   const Index kept_free = std::max(needed, memory_.left() / 3);
-  task_.source = check_cloud(problem_.source, problem_, "source", options_.runtime, memory_, kept_free);
-  task_.target = check_cloud(problem_.target, problem_, "target", options_.runtime, memory_, kept_free);
+  task_.source = check_cloud(problem_.source, problem_, "source", options_, memory_, kept_free);
+  task_.target = check_cloud(problem_.target, problem_, "target", options_, memory_, kept_free);
 
   const Survey& from = task_.source.survey;
   const Survey& to = task_.target.survey;

@@ -6,6 +6,9 @@ namespace stot {
 
 void require_clouds(const Problem& problem);
 
+/// Runs `job` on the threads and the ranks that the options name, with the options that the ranks agree on.
+void run_job(const Options& options, const std::function<void(const Options&)>& job);
+
 /// Validates a problem and its options, reads both clouds once, and owns what the Task refers to.
 class TaskOwner {
  public:

@@ -100,7 +100,7 @@ Certificate certify_by_sweep(SemiDual& problem, const Measurement& at) {
   values.col(0) = repair.surplus_share;
   if (problem.swapped()) values.col(1) = at.log_ratio().array().exp() - 1;
 
-  double gap = repair.gap;
+  double gap = 0;
   double swapped_error = 0;
   problem.backend().set_potential(at.potential, at.epsilon);
   problem.stream({}, [&](const Batch& batch) {
@@ -121,8 +121,8 @@ Certificate certify_by_sweep(SemiDual& problem, const Measurement& at) {
       if (problem.swapped()) swapped_error += batch.weights[i] * std::abs(averages(i, 1));
     }
   });
-  Certificate certificate = as_the_user_sees_it(problem, at, gap);
-  if (problem.swapped()) certificate.marginal_error = swapped_error;
+  Certificate certificate = as_the_user_sees_it(problem, at, repair.gap + problem.ranks().sum(gap));
+  if (problem.swapped()) certificate.marginal_error = problem.ranks().sum(swapped_error);
   certificate.swept = true;
   return certificate;
 }

@@ -38,15 +38,19 @@ Vector transform_onto(SemiDual& problem, const Measure& cloud, const Measure& pa
     backend->set_potential(potential, epsilon);
     const Index step =
         std::max(backend->preferred_batch_rows(), default_batch_rows(cloud.dimension(), partners.size()));
-    for (Index first = 0; first < cloud.size(); first += step) {
-      problem.task().meter.poll();
-      backend->sweep(cloud.batch().slice({first, std::min(step, cloud.size() - first)}),
-                     {.transform = transform.data() + first});
-    }
+    const RowRange own = problem.ranks().share(cloud.size());
+    problem.task().meter.apart([&] {
+      for (Index first = own.first, end = first + own.count; first < end; first += step) {
+        problem.task().meter.poll();
+        backend->sweep(cloud.batch().slice({first, std::min(step, end - first)}),
+                       {.transform = transform.data() + first});
+      }
+    });
     problem.task().meter.charge(static_cast<double>(cloud.size()) * partners.size());
     constexpr double kResolved = 0.02;
-    if (backend->rounding().absolute <= kResolved * epsilon) break;
+    if (problem.ranks().greatest(backend->rounding().absolute) <= kResolved * epsilon) break;
   }
+  problem.ranks().complete(transform.data(), transform.size());
   return transform;
 }
 
@@ -87,14 +91,15 @@ std::optional<CoarseStart> find_coarse_start(SemiDual& problem) {
   Options options{.method = "newton",
                   .tolerance = std::max(task.tolerance, kCoarseTolerance),
                   .max_passes = 100,
-                  .runtime = task.options.runtime};
+                  .runtime = task.options.runtime,
+                  .communicator = task.options.communicator};
   options.runtime.memory = task.memory.left() - bytes;
-  options.on_progress = [&](const Progress&) { task.meter.poll(); };
+  options.on_progress = [&](const Progress&) { task.meter.poll_together(); };
   const Result solved = solve({make_source(coarse[0].points, coarse[0].weights),
                                make_source(coarse[1].points, coarse[1].weights), task.problem.cost, epsilon},
                               options);
   task.meter.charge(solved.passes * coarse[0].size() * coarse[1].size());
-  task.meter.poll();
+  task.meter.poll_together();
   if (!solved.converged()) return std::nullopt;
 
   const Vector on_rows = transform_onto(problem, coarse[0], coarse[1], solved.potential, epsilon);

@@ -83,10 +83,10 @@ Measurement NewtonIteration::measure(SemiDual& problem) {
     problem.expect_repeated_passes();
     return problem.measure(proposal_, epsilon(), {}, extras);
   }
-  if (sample_.measure.size() != sample_rows_) {
+  if (problem.ranks().sum(static_cast<double>(sample_.measure.size())) != sample_rows_) {
     sample_ = {};
-    sample_ =
-        sample_rows(problem.rows(), sample_rows_, problem.key("warm-up", sample_rows_), problem.runtime());
+    sample_ = sample_own_rows(problem.rows(), sample_rows_, problem.key("warm-up", sample_rows_),
+                              problem.runtime());
   }
   const Batch batch = sample_.batch();
   return problem.measure(proposal_, epsilon(), {.batch = &batch}, extras);
@@ -152,7 +152,7 @@ void NewtonIteration::plan_step(const SemiDual& problem, const Measurement& at) 
   const Vector previous = reach_ * correction_;
   correction_.setZero(at.mass.size());
   if (const Sketch* sketch = at.sketch.get(); sketch != nullptr) {
-    correction_ = Preconditioner({&sketch, 1}, shifted.wanted, penalties, at.epsilon)
+    correction_ = Preconditioner({&sketch, 1}, shifted.wanted, penalties, at.epsilon, problem.ranks())
                       .correction(shifted.wanted - shifted.mass, damping);
   }
   adapt_radii(previous);

@@ -80,20 +80,27 @@ Vector SemiDual::from_user(const Vector& potential) {
     if (weight == 0) return;
     const Measure rows{batch.point_matrix(), batch.weight_vector() / weight};
     const auto reverse = make_backend(runtime_.device, rows, task_.problem.cost);
-    reverse->set_potential(potential.segment(batch.first_row, batch.size), epsilon());
+    reverse->set_potential(potential.segment(first_own_row() + batch.first_row, batch.size), epsilon());
     reverse->sweep(target_.batch(), {.transform = part.data()});
     const Vector lower = least.cwiseMin(part);
     sum = sum.array() * ((lower - least).array() / epsilon()).exp() +
           weight * ((lower - part).array() / epsilon()).exp();
     least = lower;
   });
-  return least.array() - epsilon() * sum.array().log();
+  const std::vector<double> all = ranks().gather(std::span(least.data(), least.size()));
+  const Vector lowest =
+      Eigen::Map<const Matrix>(all.data(), ranks().size(), least.size()).colwise().minCoeff();
+  sum.array() *= ((lowest - least).array() / epsilon()).exp();
+  ranks().sum(sum);
+  return lowest.array() - epsilon() * sum.array().log();
 }
 
 Vector SemiDual::to_user(const Vector& potential, const Vector& transforms, bool may_work) {
   if (swapped_) {
-    if (transforms.size() > 0) return transforms;
-    return may_work ? sweep(potential, epsilon()).transforms : Vector::Zero(*row_count());
+    if (transforms.size() == 0 && !may_work) return Vector::Zero(*row_count());
+    Vector whole = transforms.size() > 0 ? transforms : sweep(potential, epsilon()).transforms;
+    ranks().complete(whole.data(), whole.size());
+    return whole;
   }
   if (kept_.empty()) return potential;
   Vector whole = Vector::Zero(held_.survey.rows);
@@ -106,23 +113,24 @@ Vector SemiDual::extend_to_empty_targets(const Vector& potential) {
   constexpr Index kMostPairs = Index{1} << 20;
   const Index count =
       std::max<Index>(1, kMostPairs / (held_.survey.rows + task_.source.source->info().dimension));
-  const RowSample sample = sample_rows(task_.source, count, key("empty targets"), runtime_);
-  Measure rows = sample.measure;
+  RowSample own = sample_own_rows(task_.source, count, key("empty targets"), runtime_);
+  const Measure rows = gather_sample(own, ranks()).measure;
   const Index z = std::ssize(empty_);
   Matrix costs(rows.size(), z);
   if (task_.problem.cost.kind() == Cost::Kind::matrix) {
-    costs = sample.measure.points(Eigen::all, empty_);
-    rows.points = sample.measure.points(Eigen::all, kept_);
+    costs = rows.points(Eigen::all, empty_);
+    own.measure.points = own.measure.points(Eigen::all, kept_).eval();
   } else {
     const Measure empty{empty_points_, Vector::Constant(z, 1.0 / z)};
     make_backend(runtime_.device, empty, task_.problem.cost)->costs(rows.batch(), costs.data());
   }
-  Batch batch = rows.batch();
-  batch.rows = sample.rows.data();
-  Vector transforms(rows.size());
+  std::vector<double> known(own.rows.size());
   backend_->set_potential(potential, epsilon());
-  backend_->sweep(batch, {.transform = transforms.data()});
-  transforms /= 1 + epsilon() / penalties().source;
+  if (!known.empty())
+    backend_->sweep(numbered_from(first_own_row(), own.batch()), {.transform = known.data()});
+  known = ranks().gather(known);
+  const Vector transforms =
+      Eigen::Map<const Vector>(known.data(), rows.size()) / (1 + epsilon() / penalties().source);
 
   Vector extended(z);
   for (Index j = 0; j < z; ++j) {

@@ -1,6 +1,30 @@
 #include "semi_dual/measurement.h"
 
+#include <array>
+
 namespace stot {
+
+void Measurement::merge(Communicator& ranks) {
+  if (ranks.size() == 1) return;
+  const std::vector<double> firsts = ranks.gather(std::span(&first_transform, empty() ? 0 : 1));
+  if (firsts.empty()) return;
+  const double shift = first_transform - firsts[0];
+  scatter += shift * (2 * (transform - weight * first_transform) + weight * shift);
+  first_transform = firsts[0];
+  least_transform = ranks.least(least_transform);
+
+  auto count = static_cast<double>(rows);
+  const std::array sums{&count, &weight, &row_term, &transform, &magnitude, &entropy, &scatter};
+  Vector all(std::ssize(sums) + mass.size() + squared_mass.size());
+  for (Index k = 0; k < std::ssize(sums); ++k) all[k] = *sums[k];
+  all.segment(std::ssize(sums), mass.size()) = mass;
+  all.tail(squared_mass.size()) = squared_mass;
+  ranks.sum(all);
+  for (Index k = 0; k < std::ssize(sums); ++k) *sums[k] = all[k];
+  mass = all.segment(std::ssize(sums), mass.size());
+  squared_mass = all.tail(squared_mass.size());
+  rows = static_cast<Index>(count);
+}
 
 void Measurement::scale(double factor) {
   for (double* sum : {&weight, &row_term, &transform, &magnitude, &entropy, &scatter}) *sum *= factor;
@@ -39,7 +63,7 @@ void Measurement::exchange(Archive archive) {
   archive.field("squared_mass", squared_mass);
   if (!sketch) sketch = std::make_shared<Sketch>();
   archive.field("sketch", *sketch);
-  archive.field("transforms", transforms);
+  archive.shared_field("transforms", transforms);
   archive.field("wanted", wanted);
   archive.field("value", value);
   archive.field("marginal_error", marginal_error);

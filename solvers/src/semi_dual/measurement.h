@@ -25,7 +25,7 @@ struct Measurement {
   Vector mass;
   Vector squared_mass;             ///< If asked for.
   std::shared_ptr<Sketch> sketch;  ///< If asked for. Shared, so that copies are cheap.
-  Vector transforms;               ///< Every f_i, if the rows are the user's target.
+  Vector transforms;               ///< Every f_i, if the rows are the user's target. A rank has its share.
 
   // Set by SemiDual::conclude().
   Vector wanted;  ///< The mass that each target should get: its weight, unless that is only penalised.
@@ -37,6 +37,8 @@ struct Measurement {
   bool empty() const { return rows == 0; }
   /// The sketch is by far the largest part.
   Measurement without_sketch() const;
+  /// Adds the other ranks' sums. The sketch and the transforms stay where they are.
+  void merge(Communicator& ranks);
   /// Multiplies the rows' weights.
   void scale(double factor);
   /// The Sinkhorn step in units of epsilon, log(wanted / mass), kept finite where the mass underflows.

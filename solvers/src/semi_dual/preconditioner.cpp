@@ -15,8 +15,10 @@ std::span<const Sketch::Entry> sketch_row(const Sketch& sketch, Index row) {
 }  // namespace
 
 Preconditioner::Preconditioner(std::span<const Sketch* const> sketches, const Vector& fallback,
-                               const Penalties& penalties, double epsilon)
-    : link_factor_(1 / (1 + epsilon / penalties.source)), target_stiffness_(1 + epsilon / penalties.target) {
+                               const Penalties& penalties, double epsilon, Communicator& ranks)
+    : ranks_(ranks),
+      link_factor_(1 / (1 + epsilon / penalties.source)),
+      target_stiffness_(1 + epsilon / penalties.target) {
   const Index m = fallback.size();
   Index entries = 0;
   for (const Sketch* sketch : sketches) entries += std::ssize(sketch->entries);
@@ -65,6 +67,7 @@ Vector Preconditioner::sum_over_parts(Index size, Add add) const {
   });
   Vector sum = partial_sums_[0];
   for (size_t index = 1; index < parts_.size(); ++index) sum += partial_sums_[index];
+  ranks_.sum(sum);
   return sum;
 }
 

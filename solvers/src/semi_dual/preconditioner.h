@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "stot/core/communicator.h"
 #include "stot/core/problem.h"
 #include "stot/core/sketch.h"
 
@@ -13,9 +14,10 @@ namespace stot {
 class Preconditioner {
  public:
   /// The sketches together cover the source once, and must outlive this. A target that they miss gets
-  /// the column sum `fallback`.
+  /// the column sum `fallback`. Each of the `ranks` has the sketches of its own rows, and all calls are
+  /// collective: a product with W is summed over them.
   Preconditioner(std::span<const Sketch* const> sketches, const Vector& fallback, const Penalties& penalties,
-                 double epsilon);
+                 double epsilon, Communicator& ranks);
 
   /// How far, in units of epsilon, a correction can be trusted until steps show otherwise.
   static constexpr double kRadius = 8;
@@ -42,11 +44,12 @@ class Preconditioner {
     std::vector<double> row_factors;  ///< Row weight over row sum.
   };
 
-  /// Sums what `add(part, out)` adds to a vector, over the parts and in their order.
+  /// Sums what `add(part, out)` adds to a vector, over the parts and the ranks, in their order.
   template <class Add>
   Vector sum_over_parts(Index size, Add add) const;
   Vector times_links(const Vector& vector) const;
 
+  Communicator& ranks_;
   std::vector<Part> parts_;
   mutable std::vector<Vector> partial_sums_;
   Vector column_sums_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "stot/core/survey.h"
@@ -9,7 +10,8 @@ namespace stot {
 enum class Draws { stratified, independent };
 
 /// Draws `count` rows of a finite source with chances proportional to their weights, so that the rows
-/// drawn count equally. They come in file order, one per range.
+/// drawn count equally. They come in file order, one per range. A rank gets those among its own rows,
+/// or else one empty range.
 std::vector<RowRange> draw_rows(const CheckedSource& source, Index count, Draws draws, std::uint64_t key,
                                 const Runtime& runtime);
 
@@ -27,5 +29,13 @@ struct RowSample {
 
 /// A stratified sample of `count` rows, or all rows with their weights if there are no more than that.
 RowSample sample_rows(const CheckedSource& source, Index count, std::uint64_t key, const Runtime& runtime);
+/// This rank's part of that sample.
+RowSample sample_own_rows(const CheckedSource& source, Index count, std::uint64_t key,
+                          const Runtime& runtime);
+/// All ranks' parts.
+RowSample gather_sample(RowSample own, Communicator& ranks);
+
+/// This rank's part of the ranges.
+std::vector<RowRange> own_ranges(const CheckedSource& source, std::span<const RowRange> ranges);
 
 }  // namespace stot

@@ -45,6 +45,20 @@ std::uint64_t SemiDual::key(const char* stream, std::uint64_t counter) const {
   return mix_key(stream_key(runtime_.seed, stream), counter);
 }
 
+Index SemiDual::first_own_row(const RowSet& rows) const {
+  return row_count() ? (rows.source != nullptr ? *rows.source : rows_).own_rows().first : 0;
+}
+
+// The back end then remembers the costs of this rank's rows alone.
+Batch SemiDual::numbered_from(Index first_row, Batch batch) {
+  batch.first_row -= first_row;
+  if (first_row == 0 || batch.rows == nullptr) return batch;
+  row_numbers_.assign(batch.rows, batch.rows + batch.size);
+  for (Index& row : row_numbers_) row -= first_row;
+  batch.rows = row_numbers_.data();
+  return batch;
+}
+
 void SemiDual::stream(const RowSet& rows, const std::function<void(const Batch&)>& consume) {
   const auto take = [&](Batch batch) {
     task_.meter.poll();
@@ -53,22 +67,24 @@ void SemiDual::stream(const RowSet& rows, const std::function<void(const Batch&)
       equal_weights_.setConstant(batch.size, 1.0 / rows_.survey.rows);
       batch.weights = equal_weights_.data();
     }
-    consume(batch);
+    consume(numbered_from(first_own_row(rows), batch));
     task_.meter.charge(pairs(batch.size));
   };
   if (rows.batch != nullptr) {
-    for (Index first = 0; first < rows.batch->size; first += batch_rows_) {
-      take(rows.batch->slice({first, std::min(batch_rows_, rows.batch->size - first)}));
-    }
-    return;
+    return task_.meter.apart([&] {
+      for (Index first = 0; first < rows.batch->size; first += batch_rows_) {
+        take(rows.batch->slice({first, std::min(batch_rows_, rows.batch->size - first)}));
+      }
+    });
   }
   const CheckedSource& source = rows.source != nullptr ? *rows.source : rows_;
   const RowRange all{0, source.survey.rows};
   const StreamOptions options{.batch_rows = batch_rows_,
                               .weight_scale = 1 / source.survey.total_weight,
                               .read_points = !backend_->remembers_all()};
-  stream_rows(*source.source, rows.ranges.empty() ? std::span(&all, 1) : rows.ranges, options, runtime_,
-              take);
+  const std::vector<RowRange> own =
+      own_ranges(source, rows.ranges.empty() ? std::span(&all, 1) : rows.ranges);
+  task_.meter.apart([&] { stream_rows(*source.source, own, options, runtime_, take); });
 }
 
 Measurement SemiDual::sweep(const Vector& potential, double epsilon, const RowSet& rows,
@@ -85,14 +101,16 @@ Measurement SemiDual::sweep(const Vector& potential, double epsilon, const RowSe
     request.sketch = sums.sketch.get();
     request.sketch_rule = sketch_rule_;
     request.sketch_rule.density *= extras.sketch_boost;
-    request.sketch_rule.key = key("sketch", extras.sketch_key);
-    const Index swept = rows.batch != nullptr ? rows.batch->size : rows_.survey.rows;
+    request.sketch_rule.key = skip_counters(key("sketch", extras.sketch_key), first_own_row(rows));
+    const Index swept = rows.batch != nullptr ? rows.batch->size * ranks().size() : rows_.survey.rows;
     const auto expected = static_cast<double>(std::min<Index>(swept, static_cast<Index>(sketch_rows_)) + m);
     if (rows.ranges.empty())
-      sums.sketch->entries.reserve(static_cast<size_t>(1.25 * sketch_rule_.density * expected));
+      sums.sketch->entries.reserve(
+          static_cast<size_t>(1.25 * sketch_rule_.density * expected / ranks().size()));
   }
   backend_->set_potential(potential, epsilon);
   stream(rows, [&](const Batch& batch) { add_batch(batch, request, sums); });
+  sums.merge(ranks());
   return sums;
 }
 
@@ -105,7 +123,8 @@ void SemiDual::add_batch(const Batch& batch, const Sweep& request, Measurement& 
   backend_->sweep(batch, outputs);
 
   if (sums.empty()) sums.first_transform = transforms_[0];
-  if (sums.transforms.size() > 0) sums.transforms.segment(batch.first_row, batch.size) = transforms_;
+  if (sums.transforms.size() > 0)
+    sums.transforms.segment(first_own_row() + batch.first_row, batch.size) = transforms_;
   sums.rows += batch.size;
   sums.weight += batch.weight_vector().sum();
   sums.least_transform = std::min(sums.least_transform, transforms_.minCoeff());
@@ -135,7 +154,8 @@ void SemiDual::conclude(Measurement& at) const {
   at.marginal_error =
       total > 0 ? (at.wanted - at.mass).lpNorm<1>() / (penalties().balanced() ? 1 : total) : 0;
 
-  const Rounding rounding = backend_->rounding();
+  const Rounding own = backend_->rounding();
+  const Rounding rounding{ranks().greatest(own.absolute), ranks().greatest(own.relative)};
   const double magnitude = at.magnitude + 2 * at.wanted.dot(at.potential.cwiseAbs());
   at.rounding =
       rounding.absolute * std::max(total, 1.0) + rounding.relative * (magnitude + std::abs(at.value));
@@ -208,7 +228,7 @@ double SemiDual::next_boost(double boost, Index entries, Index rows) const {
   // The entries grow at most in proportion to the density.
   const double room =
       kShareOfRoom * sketch_rule_.density * (std::min<double>(rows, sketch_rows_) + target_.size());
-  return std::clamp(boost * room / std::max<Index>(entries, 1), 1.0, kMostBoost);
+  return std::clamp(boost * room / std::max(ranks().sum(static_cast<double>(entries)), 1.0), 1.0, kMostBoost);
 }
 
 void SemiDual::expect_repeated_passes() {
@@ -217,10 +237,10 @@ void SemiDual::expect_repeated_passes() {
 
 void SemiDual::remember_costs_if_they_fit() {
   task_.memory.release(std::exchange(remembered_bytes_, 0));
-  const Index bytes = backend_->bytes_to_remember(*row_count());
+  const Index bytes = backend_->bytes_to_remember(divide_up(*row_count(), ranks().size()));
   if (bytes == 0 || !task_.memory.try_reserve(bytes)) return;
   remembered_bytes_ = bytes;
-  backend_->remember_costs(*row_count());
+  backend_->remember_costs(rows_.own_rows().count);
 }
 
 bool SemiDual::raise_precision() {

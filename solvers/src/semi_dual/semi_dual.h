@@ -10,12 +10,12 @@
 
 namespace stot {
 
-/// Which rows a sweep covers.
+/// Which rows a sweep covers. Each rank takes its own among them.
 struct RowSet {
   const CheckedSource* source = nullptr;  ///< Null: the problem's rows.
   std::span<const RowRange> ranges;       ///< Empty: all rows.
   bool equal_weights = false;             ///< The rows were drawn by weight.
-  const Batch* batch = nullptr;           ///< If given, these rows in memory instead.
+  const Batch* batch = nullptr;           ///< If given, these rows of this rank's, in memory, instead.
 };
 
 struct Extras {
@@ -33,6 +33,7 @@ class SemiDual {
   SemiDual(Task& task, bool swapped);
 
   Task& task() const { return task_; }
+  Communicator& ranks() const { return task_.ranks(); }
   double epsilon() const { return task_.problem.epsilon; }
   const Penalties& penalties() const { return task_.problem.unbalanced; }
   bool swapped() const { return swapped_; }
@@ -47,7 +48,8 @@ class SemiDual {
   /// Without the cancel flag: the meter is polled instead.
   const Runtime& runtime() const { return runtime_; }
 
-  /// Hands the rows to `consume` in batches, and charges a sweep over each.
+  /// Hands this rank's rows to `consume` in batches, and charges a sweep over each. They are numbered from
+  /// the rank's first row. The caller adds up over the ranks.
   void stream(const RowSet& rows, const std::function<void(const Batch&)>& consume);
 
   /// The sums over `rows`, with weights that would add up to one over the whole source.
@@ -65,6 +67,7 @@ class SemiDual {
   void reserve_sketches(int copies);
   /// Where the plan is sparse, a sketch stays far below its size, and misses the weak links that decide
   /// the step. This is the factor on its density with which the next one makes use of the room.
+  /// `entries` are this rank's.
   double next_boost(double boost, Index entries, Index rows) const;
   /// From now on the rows are swept again and again, so their costs are worth any memory that is left.
   void expect_repeated_passes();
@@ -85,6 +88,9 @@ class SemiDual {
   void load_target();
   /// Towards the size that the back end prefers, in up to half of the memory that is left.
   void enlarge_batches();
+  Index first_own_row(const RowSet& rows = {}) const;
+  /// Valid until the next call.
+  Batch numbered_from(Index first_row, Batch batch);
   void add_batch(const Batch& batch, const Sweep& request, Measurement& sums);
   /// Whether float32 resolves a pass whose marginal error is about `error`.
   bool resolves(const Measurement& measurement, double error) const;
@@ -109,6 +115,7 @@ class SemiDual {
   Vector transforms_;
   Vector entropies_;
   Vector equal_weights_;
+  std::vector<Index> row_numbers_;
 };
 
 }  // namespace stot

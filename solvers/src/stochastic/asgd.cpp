@@ -28,7 +28,8 @@ class TargetGains {
     if (gains_.size() == 0) gains_.setOnes(surprise.size());
     for (Index j = 0; j < last_surprise_.size(); ++j) {
       const double agreement = surprise[j] * last_surprise_[j];
-      if (std::abs(agreement) > kSignificant) gains_[j] = std::min(kMost, gains_[j] * (agreement < 0 ? kDown : kUp));
+      if (std::abs(agreement) > kSignificant)
+        gains_[j] = std::min(kMost, gains_[j] * (agreement < 0 ? kDown : kUp));
     }
     last_surprise_ = surprise;
     return gains_;
@@ -91,11 +92,13 @@ class Asgd final : public SampledMethod {
 
     constexpr double kSettledBelow = 0.4;
     constexpr Index kMostStageSteps = 12;
-    if (at.marginal_error > kSettledBelow + noise && ++stage_steps_ < kMostStageSteps && !holds_start_) return standing;
+    if (at.marginal_error > kSettledBelow + noise && ++stage_steps_ < kMostStageSteps && !holds_start_)
+      return standing;
     stage_steps_ = 0;
     constexpr double kSharpEntropy = 1.2;
     constexpr double kSharpest = 1e-9;
-    const bool sharp = at.entropy <= std::min(kSharpEntropy, std::log(static_cast<double>(potential_.size())) / 3);
+    const bool sharp =
+        at.entropy <= std::min(kSharpEntropy, std::log(static_cast<double>(potential_.size())) / 3);
     if (smoothing_ > problem().epsilon() && !sharp && smoothing_ > kSharpest * spread_) {
       smoothing_ = halve_epsilon(smoothing_, problem().epsilon());
     } else {
@@ -107,21 +110,22 @@ class Asgd final : public SampledMethod {
   }
 
   /// Returns true if the step cannot reach as far as it should.
- bool take_warm_step(const Measurement& at, double noise) {
+  bool take_warm_step(const Measurement& at, double noise) {
     // A sample's mass is often near zero by chance, which the logarithm would overrate.
     const double prior = std::min(1.0, noise * noise);
     const Measurement steadied{.mass = at.mass + prior * at.wanted, .wanted = (1 + prior) * at.wanted};
     const Sketch* sketch = at.sketch.get();
-    const Vector correction = Preconditioner({&sketch, 1}, at.wanted, {}, smoothing_)
-                                  .correction(at.wanted - at.mass, Preconditioner::damping(at.marginal_error));
+    const Vector correction =
+        Preconditioner({&sketch, 1}, at.wanted, {}, smoothing_, problem().ranks())
+            .correction(at.wanted - at.mass, Preconditioner::damping(at.marginal_error));
     potential_ += smoothing_ * (steadied.log_ratio() + clip_step(correction, Preconditioner::kRadius));
- average_ = potential_;
- return at.marginal_error > kLostAbove || is_at_limit(at.log_ratio(), correction, at.wanted);
+    average_ = potential_;
+    return at.marginal_error > kLostAbove || is_at_limit(at.log_ratio(), correction, at.wanted);
   }
 
   void adopt_sketch(const Measurement& at, Index rows_seen) {
     constexpr double kFinest = 0.01;
-// At epsilon 0, only this shows whether float32 resolves the gaps between a row's best targets.
+    // At epsilon 0, only this shows whether float32 resolves the gaps between a row's best targets.
     if (at.noise > std::max(problem().task().tolerance, kFinest) / 10) problem().raise_precision();
     hessian_.reset();
     sketch_ = std::move(*at.sketch);
@@ -135,12 +139,13 @@ class Asgd final : public SampledMethod {
 
   Standing descend(Index most_rows) {
     constexpr Index kBatchesSeen = 8;
-    const Index rows = std::min({divide_up(seen_, kBatchesSeen), problem().row_count().value_or(most_rows), most_rows});
+    const Index rows =
+        std::min({divide_up(seen_, kBatchesSeen), problem().row_count().value_or(most_rows), most_rows});
     const Measurement at = measure_next(potential_, problem().epsilon(), rows, {.squared_mass = true});
     seen_ += rows;
     if (!hessian_) {
       const Sketch* sketch = &sketch_;
-      hessian_.emplace(std::span(&sketch, 1), at.wanted, Penalties{}, smoothing_);
+      hessian_.emplace(std::span(&sketch, 1), at.wanted, Penalties{}, smoothing_, problem().ranks());
     }
 
     // A gain above one makes up for a Hessian that is too large, and the average for one too small.
@@ -153,12 +158,14 @@ class Asgd final : public SampledMethod {
     const double floor = std::sqrt(static_cast<double>(potential_.size()) / seen_);
     const Vector gradient = at.wanted - at.mass;
     const Vector& gains = gains_.update(gradient, at.wanted, rows);
-    const Vector step = gradient.cwiseProduct(gains).cwiseQuotient(at.wanted) +
-                        hessian_->correction(gradient.cwiseProduct(gains.cwiseMin(1)), Preconditioner::damping(3 * floor));
+    const Vector step =
+        gradient.cwiseProduct(gains).cwiseQuotient(at.wanted) +
+        hessian_->correction(gradient.cwiseProduct(gains.cwiseMin(1)), Preconditioner::damping(3 * floor));
     potential_ += smoothing_ * clip_step((noiseless ? 0.5 : kGain * share) * step, kLongestStep);
     // Weights that grow with N forget the start at no great price in variance.
     average_ += (noiseless ? 1 : std::min(1.0, 2 * share)) * (potential_ - average_);
-    const double estimate = whole ? at.marginal_error : std::sqrt(std::max(estimate_chi_square(at), floor * floor));
+    const double estimate =
+        whole ? at.marginal_error : std::sqrt(std::max(estimate_chi_square(at), floor * floor));
     return {.epsilon = problem().epsilon(), .value = at.value, .marginal_error = estimate};
   }
 
@@ -172,8 +179,8 @@ class Asgd final : public SampledMethod {
     smoothing_ = std::max(smoothing_, recoveries_ * spread_);
     annealing_ = true;
     holds_start_ = found_ = false;
- gains_ = {};
- seen_ = 0;
+    gains_ = {};
+    seen_ = 0;
     return true;
   }
 
@@ -195,7 +202,7 @@ class Asgd final : public SampledMethod {
     archive.field("seen", seen_);
     archive.field("next_sketch", next_sketch_);
     archive.field("sketch", sketch_);
- gains_.exchange(archive.part("gains"));
+    gains_.exchange(archive.part("gains"));
   }
 
   RowFeed feed_;
@@ -215,7 +222,7 @@ class Asgd final : public SampledMethod {
   Index seen_ = 0;
   Index next_sketch_ = 0;
   Sketch sketch_;
- TargetGains gains_;
+  TargetGains gains_;
   std::optional<Preconditioner> hessian_;
 };
 

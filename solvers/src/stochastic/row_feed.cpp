@@ -26,7 +26,8 @@ const CheckedSource& RowFeed::pool(Index generation) {
         sample_rows(problem_.rows(), pool_rows_, problem_.key("pool", generation), problem_.runtime())
             .measure;
     pool_ = {make_source(std::move(sample.points)),
-             {.rows = pool_rows_, .total_weight = static_cast<double>(pool_rows_)}};
+             {.rows = pool_rows_, .total_weight = static_cast<double>(pool_rows_)},
+             problem_.rows().shared_by};
     generation_ = generation;
   }
   return pool_;

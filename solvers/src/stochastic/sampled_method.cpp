@@ -115,7 +115,7 @@ Vector SampledMethod::potential() {
 
 void SampledMethod::finish(Result& result, bool may_work) {
   Meter& meter = problem_.task().meter;
-  const double rate = meter.samples() / meter.total_seconds();
+  const double rate = meter.samples() / problem_.ranks().greatest(meter.total_seconds());
   meter.begin_finishing(may_work);
   try {
     if (begun_ && (tested_.empty() || tested_.potential != iterate())) {

@@ -6,13 +6,20 @@
 
 namespace stot {
 
+constexpr std::uint64_t kKeyStride = 0x9e3779b97f4a7c15U;
+
 /// Scrambles a key with a counter. Chained, it keys randomness by (seed, stream, block), which makes
 /// draws independent of the order in which threads make them.
 constexpr std::uint64_t mix_key(std::uint64_t key, std::uint64_t counter) {
-  std::uint64_t bits = key + 0x9e3779b97f4a7c15U * (counter + 1);
+  std::uint64_t bits = key + kKeyStride * (counter + 1);
   bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
   bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
   return bits ^ (bits >> 31U);
+}
+
+/// The key that gives for a counter what `key` gives for that counter plus `skipped`.
+constexpr std::uint64_t skip_counters(std::uint64_t key, std::uint64_t skipped) {
+  return key + kKeyStride * skipped;
 }
 
 /// A uniform number in [0, 1) from a mixed key.

@@ -24,6 +24,8 @@ struct Context {
   std::function<void(const Progress&)> on_progress;
   /// The caller is a program: add per-row outputs to the Summary, and do not insist on an output file.
   bool wants_arrays = false;
+  /// The ranks that run a command that `shares_work`. Only rank 0 is to write files.
+  Communicator* communicator = nullptr;
 };
 
 /// A job that the command line and Python offer with no code of their own.
@@ -34,6 +36,7 @@ struct Command {
   OptionTable positionals;
   OptionTable options;  ///< Without --json and --quiet, which the command line adds.
   std::function<Summary(const Settings&, const Context&)> run;
+  bool shares_work = false;  ///< Under mpirun, all ranks run it, and not just rank 0.
 
   Settings blank_settings() const { return Settings(positionals + options); }
 };

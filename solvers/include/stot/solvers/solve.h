@@ -12,12 +12,14 @@
 
 namespace stot {
 
+class Communicator;
+
 /// What the callback sees after each step.
 struct Progress {
   TracePoint point;
   std::string_view method;
   double tolerance = 0;
-  /// Computes the present potential, one entry per target row.
+  /// Computes the present potential, one entry per target row. Ranks must all call it, or none.
   std::function<Vector()> potential;
 };
 
@@ -37,6 +39,9 @@ struct Options {
 
   Vector initial_potential;  ///< One entry per target row, or empty.
   Runtime runtime;
+  /// The ranks that share the solve. All call solve() with the same problem and options, each reads only its
+  /// share of the rows, and all get the result. Only rank 0 uses its checkpoint store.
+  Communicator* communicator = nullptr;
 
   CheckpointStore* checkpoint = nullptr;  ///< Resumed if it holds one, and saved on any stop.
   double checkpoint_every = 60;           ///< Seconds.
@@ -52,10 +57,15 @@ std::vector<std::string> method_names();
 /// its stop_reason; cancellation while the inputs are still being read throws Interrupted.
 Result solve(const Problem& problem, const Options& options = {});
 
+/// Whether solve() accepts a communicator of several ranks. The exact method and the textbook forms of sag,
+/// saga and asgd are sequential.
+bool can_share(const Problem& problem, const Options& options);
+
 /// The mean cost between independent samples of the source and the target.
 double mean_cost(const Problem& problem, const Runtime& runtime = {});
 
 /// The epsilon that "auto" stands for. Ignores problem.epsilon.
-double suggest_epsilon(const Problem& problem, const Runtime& runtime = {});
+double suggest_epsilon(const Problem& problem, const Runtime& runtime = {},
+                       Communicator* communicator = nullptr);
 
 }  // namespace stot

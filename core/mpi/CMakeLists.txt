@@ -1,0 +1,18 @@
+option(STOT_WITH_MPI "Build the module through which mpirun shares a solve, if MPI is installed" ON)
+# A wheel would have to carry an MPI, and only the cluster's own is of use.
+if(NOT STOT_WITH_MPI OR SKBUILD)
+  return()
+endif()
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI 3 QUIET COMPONENTS CXX)
+if(NOT MPI_FOUND)
+  message(STATUS "stot is built without MPI. On Debian or Ubuntu: apt-get install libopenmpi-dev")
+  return()
+endif()
+
+add_library(stot_mpi MODULE mpi_network.cpp)
+stot_configure_target(stot_mpi)
+target_include_directories(stot_mpi PRIVATE ../include)
+target_link_libraries(stot_mpi PRIVATE MPI::MPI_CXX)
+set_target_properties(stot_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS stot_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

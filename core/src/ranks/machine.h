@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace stot {
+
+std::string machine_name();
+
+}  // namespace stot
