@@ -94,9 +94,15 @@ Request make_request(const Spec& spec, const Selectors& selectors) {
   return request;
 }
 
-bool is_reordering(const std::vector<std::string>& order, const std::vector<std::string>& names) {
-  return !std::ranges::equal(order, names, equal_ignoring_case) && order.size() == names.size() &&
-         std::is_permutation(order.begin(), order.end(), names.begin(), equal_ignoring_case);
+bool is_reordering(std::vector<std::string> order, std::vector<std::string> names) {
+  if (order.size() != names.size()) return false;
+  for (std::vector<std::string>* list : {&order, &names}) {
+    for (std::string& name : *list) std::ranges::transform(name, name.begin(), to_lower);
+  }
+  if (order == names) return false;
+  std::ranges::sort(order);
+  std::ranges::sort(names);
+  return order == names;
 }
 
 /// The samples of a spec, before rows are selected.

@@ -185,5 +185,7 @@ def test_a_second_column_and_the_unit_of_epsilon_are_shown():
         figures = [{{name = "f", kind = "points", x = "epsilon", y = "value", beside = "transport_cost"}}]"""
     )
     values, costs = drawn_series("out/figures/f.gp")
-    np.testing.assert_allclose([values[:, 1], costs[:, 1]], [numbers("value"), numbers("transport_cost")], rtol=1e-6)
+    np.testing.assert_allclose(
+        [values[:, 1], costs[:, 1]], [numbers("value"), numbers("transport_cost")], rtol=1e-6
+    )
     assert {"transport cost", "ε is in units of the mean cost."} <= set(svg_texts("out/figures/f.svg"))

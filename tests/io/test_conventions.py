@@ -40,6 +40,17 @@ def test_anndata(kind):
     assert "not numbers" in refusal("inspect x.h5ad:obs/kind")
 
 
+def test_anndata_genes_go_by_name():
+    genes = np.array([f"G{i}" for i in range(40)], "S")
+    for name, order in [("x.h5ad", slice(None)), ("y.h5ad", slice(None, None, -1))]:
+        with h5py.File(name, "w") as file:
+            file["X"], file["var/symbol"] = COUNTS[:, order], genes[order]
+            file["var"].attrs["_index"] = "symbol"
+    assert_reads(COUNTS[:, [7, 2, 39]], "y.h5ad:X --columns G7,g2,0")
+    assert "G39, G38" in refusal("inspect y.h5ad:X --columns CD4")
+    assert report("solve x.h5ad:X y.h5ad:X")["value"] == 0
+
+
 def test_anndata_frames_keep_their_order():
     with h5py.File("x.h5ad", "w") as file:
         file["obsm/f/z"], file["obsm/f/a"], file["obsm/f/_index"] = COUNTS[:, 0], COUNTS[:, 1], ["c"] * 90

@@ -163,7 +163,7 @@ class Hdf5Container final : public Container {
     const bool is_numeric =
         item.type.find("float") != std::string::npos || item.type.find("int") != std::string::npos;
     if (!item.problem.empty() && !(is_numeric && !item.shape.empty() && product(item.shape) > 0)) return 0;
-    if (is_annotation(root_, item.name)) return 0;
+    if (is_annotation(root_, item.name) || item.problem.starts_with("holds text")) return 0;
     if (item.type == "group of columns") return 2;
     if (!item.problem.empty()) return item.shape.size() > 1 ? 3 : 1;
     return item.rows > 1 && item.width > 1 ? 3 : 1;

@@ -156,6 +156,21 @@ bool samples_are_columns(const Node& node) {
   return (node.path == "matrix" || node.parent_path() == "layers") && is_loom(node.top());
 }
 
+std::vector<std::string> variable_names(const Node& matrix) {
+  const bool is_raw = matrix.path == "raw/X" || matrix.path == "raw.X";
+  if (!is_raw && matrix.path != "X" && matrix.parent_path() != "layers") return {};
+  const std::optional<Node> table =
+      find_node(matrix.top(), is_raw ? matrix.path.substr(0, 4) + "var" : "var");
+  if (!table) return {};
+  const std::string named = text_attribute(*table->object, "_index");
+  const std::optional<Node> index = find_node(*table, named.empty() ? "index" : named);
+  if (!index || index->is_group()) return {};
+  std::vector<std::string> names = read_small_texts(*index);
+  // Numbers, which are also AnnData's default names, stay positions.
+  const auto is_number = [](const std::string& name) { return parse_integer(name).has_value(); };
+  return std::ranges::any_of(names, is_number) ? std::vector<std::string>{} : names;
+}
+
 Packing packing_of(const Node& node) {
   Packing packing;
   if (!node.element.path.empty()) return packing;

@@ -38,6 +38,9 @@ std::optional<SparseLayout> sparse_layout(const Node& node);
 /// True for the matrices of a loom file.
 bool samples_are_columns(const Node& node);
 
+/// The names of the columns of an AnnData matrix, which are genes as a rule. Empty for anything else.
+std::vector<std::string> variable_names(const Node& matrix);
+
 Packing packing_of(const Node& node);
 
 /// Why a dataset of numbers means something else, such as MATLAB's text. Empty if it does not.

@@ -40,6 +40,10 @@ std::string last_error() {
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);
   H5Eclear2(H5E_DEFAULT);
+  if (cause.starts_with("bad version number")) {
+    cause += "; it is corrupt, or was written for a later HDF5 than " + std::to_string(H5_VERS_MAJOR) + "." +
+             std::to_string(H5_VERS_MINOR) + ", as with h5py's libver='latest'";
+  }
   return cause.empty() ? "HDF5 gives no cause" : cause;
 }
 

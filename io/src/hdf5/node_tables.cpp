@@ -1,9 +1,11 @@
 #include "hdf5/node_tables.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "hdf5/conventions.h"
 #include "storage/refuse.h"
+#include "tables/selection.h"
 #include "tables/shards.h"
 #include "tables/sparse.h"
 #include "text/words.h"
@@ -137,6 +139,35 @@ void append_leaves(const Node& column, std::vector<Node>& leaves) {
   for (const Node& field : frame_columns(column)) append_leaves(field, leaves);
 }
 
+/// Takes the requested columns of a matrix, by number or by the names of its variables.
+Samples matrix_samples(const Node& node, const TablePtr& matrix, const Request& request) {
+  std::vector<std::string> names =
+      request.orientation.reversed ? std::vector<std::string>{} : variable_names(node);
+  if (std::ssize(names) != matrix->width())
+    return {.table = pick_numbered_columns(matrix, request.columns), .dataset = node.path};
+  if (request.columns.empty()) return {.table = matrix, .dataset = node.path, .names = std::move(names)};
+
+  // A quick way to the names that are spelt exactly and occur once, since all genes may be asked for.
+  std::unordered_map<std::string_view, std::optional<size_t>> places;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (const auto [place, is_new] = places.try_emplace(names[i], i); !is_new) place->second.reset();
+  }
+  Samples samples{.dataset = node.path};
+  std::vector<Index> columns;
+  for (const std::string& name : request.columns) {
+    const std::optional<size_t> place = places[name] ? places[name] : find_name(names, name, node.label());
+    const std::optional<Stride> taken =
+        place ? Stride{static_cast<Index>(*place), 1} : parse_numbered_columns(name, matrix->width());
+    if (!taken) refuse("{}: has no column \"{}\"; it has {}", node.label(), name, list_some(names));
+    for (Index i = 0; i < taken->count; ++i) {
+      columns.push_back(taken->at(i));
+      samples.names.push_back(names[taken->at(i)]);
+    }
+  }
+  samples.table = join_columns({{matrix, std::move(columns)}}, node.label());
+  return samples;
+}
+
 SessionPtr small_session() { return std::make_shared<Session>(Runtime{.memory = Index{1} << 30}); }
 
 std::vector<double> read_all_values(const Table& table) {
@@ -166,17 +197,14 @@ Samples node_samples(const Node& node, const Request& request, const SessionPtr&
   Samples samples{.dataset = node.path};
   Orientation orientation = request.orientation;
   if (const std::optional<SparseLayout> layout = sparse_layout(node)) {
-    samples.table =
-        pick_numbered_columns(sparse_node_table(node, *layout, orientation, session), request.columns);
-    return samples;
+    return matrix_samples(node, sparse_node_table(node, *layout, orientation, session), request);
   }
   if (!node.is_group() && !node.is(Element::Kind::record)) {
     if (!node.categories.empty()) refuse("{}: {}", node.label(), objection_to_column(node));
     orientation.reversed = orientation.reversed != samples_are_columns(node);
     const TablePtr table = is_within_element(node) ? number_table(node, orientation, session)
                                                    : node_column(node, session).values;
-    samples.table = pick_numbered_columns(table, request.columns);
-    return samples;
+    return matrix_samples(node, table, request);
   }
   const std::vector<Node> columns = request.columns.empty() ? default_columns(node, request.set_aside)
                                                             : named_columns(node, request.columns);

@@ -25,9 +25,7 @@ std::string join(const std::vector<std::string>& words, std::string_view separat
 }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [&](char x, char y) { return lower(x) == lower(y); });
+  return std::ranges::equal(a, b, {}, to_lower, to_lower);
 }
 
 std::string utf8(unsigned code_point) {

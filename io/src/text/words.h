@@ -10,6 +10,7 @@
 namespace stot::reading {
 
 inline bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+inline char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
