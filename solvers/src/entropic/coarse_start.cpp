@@ -69,7 +69,7 @@ std::optional<CoarseStart> find_coarse_start(SemiDual& problem) {
   if (task.options.initial_potential.size() > 0 || !task.problem.cost.is_convex_in_difference() ||
       !problem.penalties().balanced() || target.dimension() > kMostDimension ||
       std::min(n, target.size()) < kLeastPoints || n > 16 * target.size() ||
-      task.meter.pairs_left() < 3 * problem.pairs(n) || bytes > task.memory.left() / 2) {
+      task.meter.pairs_left() < 3 * problem.pairs(n) || bytes > task.memory.left()) {
     return std::nullopt;
   }
 
@@ -88,12 +88,12 @@ std::optional<CoarseStart> find_coarse_start(SemiDual& problem) {
                                           std::max(cells[0].widest, cells[1].widest));
   const double epsilon = halve_epsilon(2 * kShareOfCellCost * cell_cost, problem.epsilon());
 
+  // The coarse problem fits in the memory that this one has set aside and not yet touched.
   Options options{.method = "newton",
                   .tolerance = std::max(task.tolerance, kCoarseTolerance),
                   .max_passes = 100,
                   .runtime = task.options.runtime,
                   .communicator = task.options.communicator};
-  options.runtime.memory = task.memory.left() - bytes;
   options.on_progress = [&](const Progress&) { task.meter.poll_together(); };
   const Result solved = solve({make_source(coarse[0].points, coarse[0].weights),
                                make_source(coarse[1].points, coarse[1].weights), task.problem.cost, epsilon},
