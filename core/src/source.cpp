@@ -13,7 +13,7 @@ namespace {
 template <class T>
 class ArraySource final : public Source {
  public:
-  ArraySource(const T* points, Index rows, Index dimension, Vector weights, std::string name,
+  ArraySource(const T* points, Index rows, Index dimension, Vector weights, std::string&& name,
               std::shared_ptr<const void> owner)
       : points_(points),
         weights_(std::move(weights)),

@@ -34,6 +34,11 @@ Neighbourhood::Neighbourhood(const Setting& setting, const Batch& batch, std::sp
       target_{Matrix(targets.size(), batch.dimension), Vector(targets.size())} {
   Vector potential(targets.size());
   for (Index p = 0; p < std::ssize(targets); ++p) {
+    constexpr Index kAhead = 16;
+    const Index upcoming = targets[std::min(p + kAhead, std::ssize(targets) - 1)];
+    __builtin_prefetch(setting.target.points.row(upcoming).data());
+    __builtin_prefetch(setting.target.weights.data() + upcoming);
+    __builtin_prefetch(setting.potential.data() + upcoming);
     for (Index k = 0; k < batch.dimension; ++k) target_.points(p, k) = setting.target.points(targets[p], k);
     target_.weights[p] = setting.target.weights[targets[p]];
     potential[p] = setting.potential[targets[p]];

@@ -1,6 +1,7 @@
 #include "spatial/screen.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 
 #include "costs/scalar.h"
@@ -8,61 +9,69 @@
 
 namespace stot::spatial {
 
-/// One box against one list of candidates.
-template <class F>
+/// One box against one list of candidates. kDimension is 0 if it is known only at run time.
+template <class F, Index kDimension>
 class Screen::Trial {
  public:
   Trial(const Screen& screen, const F& formula, const Box& rows, const Targets& candidates)
       : screen_(screen),
         formula_(formula),
         candidates_(candidates),
-        dimension_(screen.dimension_),
         centre_(rows.centre()),
         half_(rows.sides() / 2),
         reduced_(candidates.size()),
         swings_(kBilinear ? 0 : candidates.size()) {
     if (F::kOnSphere && !kBilinear) {
       // A distance on the sphere obeys the triangle inequality only there.
-      centre_ = centre_.norm() > 0 ? Box::Corner(centre_.normalized()) : Box::Corner::Unit(dimension_, 0);
+      centre_ = centre_.norm() > 0 ? Box::Corner(centre_.normalized()) : Box::Corner::Unit(dimension(), 0);
       half_ = (rows.highest - centre_).cwiseMax(centre_ - rows.lowest);
     }
     reduce_at_centre();
   }
 
-  Targets keep(const Need& need) {
+  Kept keep(const Need& need) {
     const Index favourite = std::min_element(reduced_.begin(), reduced_.end()) - reduced_.begin();
-    reference_ = Eigen::Map<const Box::Corner>(point(favourite), dimension_);
+    reference_ = Eigen::Map<const Box::Corner>(point(favourite), dimension());
     const double epsilon = need.best > 0 ? 0 : screen_.epsilon_;
     const double limit = need.best > 0 ? highest_among_best(need.best, favourite)
                                        : highest_transform(favourite) - epsilon * std::log(need.least_ratio);
     const double slack = kRounding * (std::abs(limit) + std::abs(bias(favourite)));
 
     std::vector<Targets> pieces(divide_up(reduced_.size(), kPiece));
+    std::atomic<Index> at_centre = 0;
     for_each_piece([&](Index piece, Index first, Index end) {
       Targets& kept = pieces[piece];
       kept.resize(end - first);
       Index found = 0;
+      Index central = 0;
       for (Index p = first; p < end; ++p) {
-        const double lowest = reduced_[p] - swing(p) + epsilon * point(p)[dimension_ + 1];
+        fetch_ahead(p);
+        const double reduced = reduced_[p] + epsilon * point(p)[dimension() + 1];
         kept[found] = static_cast<std::int32_t>(p);
-        found += lowest > limit + slack ? 0 : 1;
+        found += reduced - swing(p) > limit + slack ? 0 : 1;
+        central += reduced > limit ? 0 : 1;
       }
       kept.resize(found);
+      at_centre += central;
     });
     for (size_t piece = 1; piece < pieces.size(); ++piece)
       pieces[0].insert(pieces[0].end(), pieces[piece].begin(), pieces[piece].end());
-    return std::move(pieces[0]);
+    return {std::move(pieces[0]), at_centre};
   }
 
  private:
   static constexpr bool kBilinear = F::kProduct > 0;
   static constexpr Index kPiece = 1 << 14;
+  static constexpr Index kAhead = 24;
   static constexpr double kRounding = 32 * std::numeric_limits<double>::epsilon();
 
-  const double* point(Index p) const { return screen_.table_.data() + candidates_[p] * (dimension_ + 2); }
-  double bias(Index p) const { return point(p)[dimension_]; }
-  double from_centre(const double* to) const {
-    return scalar::embedded_cost(formula_, 1, centre_.data(), to, dimension_);
+  Index dimension() const { return kDimension > 0 ? kDimension : screen_.dimension_; }
+  const double* point(Index p) const { return screen_.table_.data() + candidates_[p] * (dimension() + 2); }
+  double bias(Index p) const { return point(p)[dimension()]; }
+  void fetch_ahead(Index p) const { __builtin_prefetch(point(std::min(p + kAhead, reduced_.size() - 1))); }
+  [[gnu::flatten]] double from_centre(const double* to) const {
+    return scalar::embedded_cost(formula_, 1, centre_.data(), to,
+                                 std::min(dimension(), kMostSpatialDimension));
   }
 
   template <class Visit>
@@ -77,6 +86,7 @@ class Screen::Trial {
     const double power = screen_.cost_.power();
     for_each_piece([&](Index, Index first, Index end) {
       for (Index p = first; p < end; ++p) {
+        fetch_ahead(p);
         double cost = from_centre(point(p));
         if constexpr (!kBilinear) {
           const double least = scalar::to_power(std::max(cost - radius, 0.0), power);
@@ -93,7 +103,9 @@ class Screen::Trial {
   double swing(Index p) const {
     double sum = 0;
     if constexpr (kBilinear) {
-      for (Index k = 0; k < dimension_; ++k) sum += half_[k] * std::abs(point(p)[k] - reference_[k]);
+      const Index count = dimension();
+#pragma GCC unroll 3
+      for (Index k = 0; k < count; ++k) sum += half_[k] * std::abs(point(p)[k] - reference_[k]);
       sum *= F::kProduct;
     } else {
       sum = swings_[p];
@@ -123,14 +135,14 @@ class Screen::Trial {
     const double per_cost = 1 / (screen_.epsilon_ * std::numbers::ln2);
     const double base = highest(favourite);
     double sum = 1;
-    Box::Corner moment = Box::Corner::Zero(dimension_);
+    Box::Corner moment = Box::Corner::Zero(dimension());
     for (Index p = 0; p < reduced_.size(); ++p) {
       const double exponent = (base - highest(p)) * per_cost;
       if (!(exponent > kLeastExponent) || p == favourite) continue;
       const auto whole = static_cast<std::int64_t>(std::min(exponent, 0.0) + 1023);
       const auto term = std::bit_cast<double>(whole << 52);
       sum += term;
-      for (Index k = 0; kBilinear && k < dimension_; ++k) moment[k] += term * (point(p)[k] - reference_[k]);
+      for (Index k = 0; kBilinear && k < dimension(); ++k) moment[k] += term * (point(p)[k] - reference_[k]);
     }
     reference_ += moment / sum;
     return base - screen_.epsilon_ * std::log(sum);
@@ -139,7 +151,6 @@ class Screen::Trial {
   const Screen& screen_;
   const F& formula_;
   const Targets& candidates_;
-  Index dimension_;
   Box::Corner centre_;
   Box::Corner half_;
   Box::Corner reference_;
@@ -174,10 +185,14 @@ void Screen::set_potential(const Vector& potential, double epsilon) {
   table_.col(dimension_) = potential + epsilon * table_.col(dimension_ + 1);
 }
 
-Targets Screen::keep(const Box& rows, const Targets& candidates, const Need& need) const {
-  Targets kept;
+Screen::Kept Screen::keep(const Box& rows, const Targets& candidates, const Need& need) const {
+  Kept kept;
   scalar::visit_formula(cost_, [&]<class F>(const F& formula) {
-    kept = Trial<F>(*this, formula, rows, candidates).keep(need);
+    if constexpr (F::kSquares > 0) {
+      if (dimension_ == 2) return void(kept = Trial<F, 2>(*this, formula, rows, candidates).keep(need));
+      if (dimension_ == 3) return void(kept = Trial<F, 3>(*this, formula, rows, candidates).keep(need));
+    }
+    kept = Trial<F, 0>(*this, formula, rows, candidates).keep(need);
   });
   return kept;
 }
@@ -185,7 +200,7 @@ Targets Screen::keep(const Box& rows, const Targets& candidates, const Need& nee
 double Screen::kept_share(const Box& rows, Need need) const {
   const Index stride = divide_up(std::ssize(all_), std::ssize(sample_));
   need = {divide_up(need.best, stride), need.least_ratio * stride};
-  return static_cast<double>(keep(rows, sample_, need).size()) / sample_.size();
+  return static_cast<double>(keep(rows, sample_, need).positions.size()) / sample_.size();
 }
 
 }  // namespace stot::spatial

@@ -31,13 +31,16 @@ class Screen {
   auto embedded() const { return table_.leftCols(dimension_); }
   void set_potential(const Vector& potential, double epsilon);
 
-  /// The positions in `candidates` of the targets to keep.
-  Targets keep(const Box& rows, const Targets& candidates, const Need& need) const;
+  struct Kept {
+    Targets positions;  ///< In `candidates`.
+    Index at_centre;    ///< How many of them a row at the box's centre would need.
+  };
+  Kept keep(const Box& rows, const Targets& candidates, const Need& need) const;
   /// The share of all targets that keep() would keep, judged from a sample of them.
   double kept_share(const Box& rows, Need need) const;
 
  private:
-  template <class F>
+  template <class F, Index kDimension>
   class Trial;
 
   const Cost& cost_;

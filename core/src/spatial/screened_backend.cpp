@@ -30,6 +30,16 @@ void order_by_halves(const Matrix& points, std::span<Index> rows) {
       2, [&](Index side) { order_by_halves(points, side == 0 ? rows.first(half) : rows.subspan(half)); });
 }
 
+/// A box keeps the targets within a row's own reach plus its width. Halving it narrows only the latter.
+bool halving_pays(const Screen::Kept& kept, Index rows, Index dimension) {
+  constexpr Index kMostRows = 16384;
+  // To screen and gather a target once more costs as much as scoring it against this many rows.
+  constexpr double kOverheadRows = 400;
+  const double own_reach =
+      std::pow(static_cast<double>(kept.at_centre) / kept.positions.size(), 1.0 / dimension);
+  return rows > kMostRows || (1 - own_reach) / 2 * rows > kOverheadRows;
+}
+
 }  // namespace
 
 struct ScreenedBackend::Descent {
@@ -179,10 +189,14 @@ double ScreenedBackend::targets_per_row(const Batch& batch) const {
 ScreenedBackend::Outcome ScreenedBackend::descend(const Descent& descent, std::span<const Index> rows,
                                                   const Targets& candidates) const {
   poll_();
-  Outcome outcome{.positions = screen_.keep(Box(descent.points, rows), candidates, descent.need)};
+  Screen::Kept kept = screen_.keep(Box(descent.points, rows), candidates, descent.need);
+  const bool is_leaf =
+      std::ssize(rows) <= kNeighbourhoodRows ||
+      (descent.need.best == 0 && !halving_pays(kept, std::ssize(rows), descent.points.cols()));
+  Outcome outcome{.positions = std::move(kept.positions)};
   Targets targets(outcome.positions.size());
   for (size_t p = 0; p < targets.size(); ++p) targets[p] = candidates[outcome.positions[p]];
-  if (std::ssize(rows) <= kNeighbourhoodRows) {
+  if (is_leaf) {
     Neighbourhood part({target_, cost_, potential_, epsilon_, precision()}, descent.batch, rows, targets);
     outcome.sums = descent.reduce(part);
     return outcome;

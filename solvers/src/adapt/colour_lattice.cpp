@@ -32,7 +32,7 @@ struct Samples {
   static Rgba read_colour(const std::uint8_t* pixel, int channels) {
     const int step = channels < 3 ? 0 : 1;
     const float alpha = channels % 2 == 0 ? read(pixel, channels - 1) : kLargest;
-    return Rgba(read(pixel, 0), read(pixel, step), read(pixel, 2 * step), alpha) * (1 / kLargest);
+    return Rgba(read(pixel, 0), read(pixel, step), read(pixel, Index{2} * step), alpha) * (1 / kLargest);
   }
   static void write_colour(std::uint8_t* pixel, int channels, const Rgba& colour) {
     const Eigen::Array4i levels = (colour.max(0).min(1) * kLargest + 0.5F).template cast<int>();

@@ -247,8 +247,10 @@ std::vector<Shipment> Rounds::plan() const {
        row != stranded[kRows].end();) {
     const Mass amount = std::min(row->second, column->second);
     plan.push_back({{{row->first, column->first}, 0}, masses_.share(amount)});
-    if ((row->second -= amount) == 0) ++row;
-    if ((column->second -= amount) == 0) ++column;
+    row->second -= amount;
+    column->second -= amount;
+    if (row->second == 0) ++row;
+    if (column->second == 0) ++column;
   }
   pricer_.fill_costs(std::span(plan).subspan(routed));
   return plan;
