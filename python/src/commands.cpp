@@ -103,6 +103,7 @@ nb::tuple differentiate_distance(const nb::dict& keywords, bool root, const Obse
 
 }  // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): its arrays are moved out.
 nb::dict to_dict(Summary summary) {
   nb::dict items;
   for (auto& [key, item] : summary.items) {

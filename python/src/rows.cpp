@@ -70,7 +70,7 @@ SourcePtr detach(const SourcePtr& source) {
 }
 
 void bind_rows(nb::module_& module) {
-  nb::class_<Rows>(module, "Rows");
+  const nb::class_<Rows> opaque(module, "Rows");
   module.def("view_float64", view_rows<double>, nb::arg("points").noconvert(), nb::arg("name"));
   module.def("view_float32", view_rows<float>, nb::arg("points").noconvert(), nb::arg("name"));
   module.def("called_rows", called_rows, nb::arg("read"), nb::arg("rows").none(), nb::arg("dimension"),

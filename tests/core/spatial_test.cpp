@@ -77,7 +77,7 @@ Landscape make_landscape(const std::string& cost, Index n, Index m, Index dimens
 void expect_same_sums(const Landscape& land, Precision precision) {
   const Reduced dense = land.reduce(Precision::float64, kFewRows);
   const Reduced cut = land.reduce(precision, land.source.size());
-  EXPECT_GE(cut.polls, 8);
+  EXPECT_GE(cut.polls, 3);  // A dense sweep of these few rows is one slice.
   const double scale = dense.transform.cwiseAbs().maxCoeff() + land.potential.cwiseAbs().maxCoeff();
   const double limit = cut.rounding.absolute + dense.rounding.absolute +
                        4 * (cut.rounding.relative + dense.rounding.relative) * scale;

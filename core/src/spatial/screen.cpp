@@ -38,6 +38,7 @@ class Screen::Trial {
     const double slack = kRounding * (std::abs(limit) + std::abs(bias(favourite)));
 
     std::vector<Targets> pieces(divide_up(reduced_.size(), kPiece));
+    const double central_limit = limit - (kBilinear ? 0 : swings_[favourite]);
     std::atomic<Index> at_centre = 0;
     for_each_piece([&](Index piece, Index first, Index end) {
       Targets& kept = pieces[piece];
@@ -49,7 +50,7 @@ class Screen::Trial {
         const double reduced = reduced_[p] + epsilon * point(p)[dimension() + 1];
         kept[found] = static_cast<std::int32_t>(p);
         found += reduced - swing(p) > limit + slack ? 0 : 1;
-        central += reduced > limit ? 0 : 1;
+        central += reduced > central_limit ? 0 : 1;
       }
       kept.resize(found);
       at_centre += central;

@@ -77,6 +77,7 @@ class NpyContainer final : public Container {
     }
     std::vector<std::string> names = request.dataset.empty() ? request.columns : std::vector{request.dataset};
     std::vector<NpyField> fields;
+    fields.reserve(names.size());
     for (const std::string& name : names) fields.push_back(require_field(name));
     if (fields.empty()) {
       for (const NpyField& field : header_.fields) {

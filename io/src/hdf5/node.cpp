@@ -31,6 +31,7 @@ Node Node::open_root(const std::string& file) {
 
 std::vector<std::string> Node::member_names() const {
   std::vector<std::string> names;
+  names.reserve(element.fields.size());
   for (const Element& field : element.fields) names.push_back(field.path.back());
   if (!is_group()) return names;
   const auto collect = [](hid_t, const char* link, const H5L_info_t*, void* list) -> herr_t {

@@ -30,7 +30,7 @@ void add_block(NamedColumns& columns, Node block, const std::vector<std::string>
   }
 }
 
-std::vector<Node> in_frame_order(NamedColumns columns, const std::vector<std::string>& order,
+std::vector<Node> in_frame_order(NamedColumns&& columns, const std::vector<std::string>& order,
                                  const Node& frame) {
   std::map<std::string, size_t> positions;
   for (const std::string& name : order) positions.emplace(name, positions.size() + 1);

@@ -96,7 +96,7 @@ class NpyParser {
       if (field.size() > 1024) fail();
       expect(",");
       const bool is_record = looks_at("[");
-      add_type(name.empty() || field.empty() ? field : name + "/" + field, depth + 1);
+      add_type(name.empty() || field.empty() ? field : fmt::format("{}/{}", name, field), depth + 1);
       if (accept(",") && looks_at("(")) {
         if (is_record) refuse("{}: arrays of records within records are not supported", path_);
         NpyField& added = header_.fields.back();
