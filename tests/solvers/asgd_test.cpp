@@ -101,6 +101,20 @@ TEST(Asgd, SortedFiniteSourceConvergesInBothForms) {
   }
 }
 
+TEST(Asgd, SlowClusteredFiniteSourceNeedsFewPasses) {
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    DenseProblem dense = gaussian_problem(12000, 100, 4, 1, seed, 0);
+    for (const Index k : {0, 1, 2}) {
+      dense.source.points.col(k).segment(2500 * k, 4000).array() += 8;
+      dense.target.points.col(k).segment(15 * k, 50).array() += 8;
+    }
+    const Result result = solve(dense.problem(), {.method = "asgd", .runtime = {.seed = seed}});
+    EXPECT_TRUE(result.converged());
+    EXPECT_LE(dense.figures_at(result.potential).marginal_error, *result.marginal_error);
+    EXPECT_LE(result.passes, 15);
+  }
+}
+
 TEST(Asgd, FarTargetsAndSeparateClustersConverge) {
   Measure target = normal_measure(40, 3, 3, 1);
   target.points.topRows(4).array() += 30;

@@ -137,36 +137,46 @@ class Asgd final : public SampledMethod {
     return {.epsilon = problem().epsilon()};
   }
 
-  Standing descend(Index most_rows) {
+  /// Batches grow with the rows seen. Once those are twice a finite source's, a pass tells more than a
+  /// sample.
+  Index batch_rows() {
     constexpr Index kBatchesSeen = 8;
-    const Index rows =
-        std::min({divide_up(seen_, kBatchesSeen), problem().row_count().value_or(most_rows), most_rows});
-    const Measurement at = measure_next(potential_, problem().epsilon(), rows, {.squared_mass = true});
+    const Index rows = divide_up(seen_, kBatchesSeen);
+    const Index n = problem().row_count().value_or(std::numeric_limits<Index>::max());
+    return problem().epsilon() > 0 && seen_ / 2 >= n ? n : std::min(rows, n);
+  }
+
+  Standing descend(Index most_rows) {
+    const Index rows = std::min(batch_rows(), most_rows);
+    const bool whole = rows == problem().row_count();
+    // A whole pass has no noise to average away, unless its mass jumps, as it does at epsilon 0.
+    const bool noiseless = whole && problem().epsilon() > 0;
+    const bool sketch = noiseless && smoothing_ == problem().epsilon();
+    const Measurement at = measure_next(noiseless ? average_ : potential_, problem().epsilon(), rows,
+                                        {.sketch = sketch, .squared_mass = !whole});
     seen_ += rows;
+    if (sketch) adopt_sketch(at, seen_);
     if (!hessian_) {
-      const Sketch* sketch = &sketch_;
-      hessian_.emplace(std::span(&sketch, 1), at.wanted, Penalties{}, smoothing_, problem().ranks());
+      const Sketch* adopted = &sketch_;
+      hessian_.emplace(std::span(&adopted, 1), at.wanted, Penalties{}, smoothing_, problem().ranks());
     }
 
     // A gain above one makes up for a Hessian that is too large, and the average for one too small.
     constexpr double kGain = 2.5;
     constexpr double kLongestStep = 2;
     const double share = static_cast<double>(rows) / seen_;
-    const bool whole = at.rows == problem().row_count();
-    // A whole pass has no noise to average away, unless its mass jumps, as it does at epsilon 0.
-    const bool noiseless = whole && problem().epsilon() > 0;
     const double floor = std::sqrt(static_cast<double>(potential_.size()) / seen_);
     const Vector gradient = at.wanted - at.mass;
     const Vector& gains = gains_.update(gradient, at.wanted, rows);
     const Vector step =
         gradient.cwiseProduct(gains).cwiseQuotient(at.wanted) +
         hessian_->correction(gradient.cwiseProduct(gains.cwiseMin(1)), Preconditioner::damping(3 * floor));
-    potential_ += smoothing_ * clip_step((noiseless ? 0.5 : kGain * share) * step, kLongestStep);
+    potential_ =
+        at.potential + smoothing_ * clip_step((noiseless ? 0.5 : kGain * share) * step, kLongestStep);
     // Weights that grow with N forget the start at no great price in variance.
     average_ += (noiseless ? 1 : std::min(1.0, 2 * share)) * (potential_ - average_);
-    const double estimate =
-        whole ? at.marginal_error : std::sqrt(std::max(estimate_chi_square(at), floor * floor));
-    return {.epsilon = problem().epsilon(), .value = at.value, .marginal_error = estimate};
+    const double chi_square = whole ? exact_chi_square(at) : std::max(estimate_chi_square(at), floor * floor);
+    return {.epsilon = problem().epsilon(), .value = at.value, .marginal_error = std::sqrt(chi_square)};
   }
 
   /// Anneals again, on batches large enough to see what the first ones missed.

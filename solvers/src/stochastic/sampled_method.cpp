@@ -27,6 +27,10 @@ double estimate_chi_square(const Measurement& sample) {
   return sample.rows > 1 ? pairs / (1 - squared_weights) - 1 : std::numeric_limits<double>::infinity();
 }
 
+double exact_chi_square(const Measurement& pass) {
+  return (pass.mass - pass.wanted).cwiseAbs2().cwiseQuotient(pass.wanted).sum();
+}
+
 Index SampledMethod::test_rows(double tolerance) const {
   // The limit then lies about a quarter of the tolerance's square above the estimate.
   const double rows = (300 + 7 * std::sqrt(2.0 * problem_.target().size())) / (tolerance * tolerance);
@@ -58,7 +62,13 @@ Standing SampledMethod::step() {
   if (!task.runs_to_budget() && trained_rows() >= next_test_) return test_and_schedule();
   const double closing = problem_.pairs(closing_test_rows());
   task.meter.require(closing + problem_.pairs(1));
-  return advance(static_cast<Index>(std::min((task.meter.pairs_left() - closing) / problem_.pairs(1), 1e15)));
+  const Index trained = trained_rows();
+  const Standing standing =
+      advance(static_cast<Index>(std::min((task.meter.pairs_left() - closing) / problem_.pairs(1), 1e15)));
+  // A whole pass shows the error exactly, so the test need not wait for its turn.
+  if (trained_rows() - trained == problem_.row_count() && standing.marginal_error <= task.tolerance)
+    next_test_ = trained_rows();
+  return standing;
 }
 
 void SampledMethod::test(Index rows) {
@@ -75,7 +85,7 @@ void SampledMethod::test(Index rows) {
                              {.squared_mass = !whole});
   ++tests_;
   if (whole) {
-    chi_square_ = (tested_.mass - tested_.wanted).cwiseAbs2().cwiseQuotient(tested_.wanted).sum();
+    chi_square_ = exact_chi_square(tested_);
     error_limit_ = std::sqrt(chi_square_) + tested_.noise;
   } else {
     chi_square_ = estimate_chi_square(tested_);

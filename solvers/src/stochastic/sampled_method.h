@@ -50,6 +50,8 @@ class SampledMethod : public Method {
 /// An unbiased estimate of sum_j (mass_j - b_j)^2 / b_j from a measurement on independent rows that has
 /// squared masses.
 double estimate_chi_square(const Measurement& sample);
+/// That sum itself, from a pass over all rows.
+double exact_chi_square(const Measurement& pass);
 
 std::unique_ptr<Method> make_asgd(Task& task);
 std::unique_ptr<Method> make_textbook_asgd(Task& task);
