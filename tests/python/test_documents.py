@@ -7,12 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from program import PROGRAM, ROOT
+from program import PROGRAM, ROOT, run
 
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-PAGES = [
-    page for page in [*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")] if BLOCK.search(page.read_text())
-]
+MANUAL = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+PAGES = [page for page in MANUAL if BLOCK.search(page.read_text())]
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
@@ -30,6 +29,28 @@ def test_page(page, monkeypatch):
             subprocess.run(["bash", "-euo", "pipefail", "-c", code, page.name], check=True)
         else:
             exec(compile(code, page, "exec"), names)
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in MANUAL:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / file if file else page
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M) if anchor and path.exists() else []
+            anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            if not path.exists() or (anchor and anchor not in anchors):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
+
+
+def test_every_command_and_option_is_in_the_manual():
+    manual = "".join(page.read_text() for page in MANUAL)
+    missing = set()
+    for command in re.findall(r"^  (\w+)  ", run("--help").stdout, re.M):
+        assert f"`{command}" in (ROOT / "docs/commands.md").read_text()
+        options = re.findall(r"^  --(?:source-|target-|bins-)?([\w-]+)", run(command, "--help").stdout, re.M)
+        missing |= {f"{command} --{option}" for option in options if f"--{option}" not in manual}
+    assert missing == set()
 
 
 @pytest.mark.parametrize(
