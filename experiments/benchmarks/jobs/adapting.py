@@ -12,7 +12,7 @@ def pot_adapt(x: Array, y: Array, labels: Array, epsilon: float, clock: Clock) -
     from sklearn.neighbors import KNeighborsClassifier
 
     with clock:
-        transport = ot.da.SinkhornTransport(reg_e=epsilon, method="sinkhorn", tol=1e-3 / len(y) ** 0.5)
+        transport = ot.da.SinkhornTransport(reg_e=epsilon, method="sinkhorn", out_of_sample_map="ferradans", tol=1e-3 / len(y) ** 0.5)
         mapped = transport.fit(Xs=x, Xt=y).transform(Xs=x)
         return np.asarray(KNeighborsClassifier(1).fit(mapped, labels).predict(y))
 
