@@ -95,6 +95,14 @@ TEST(Wasserstein, SlowSmoothedApproachesItsClosedFormOnGaussians) {
               ::testing::Optional(::testing::AllOf(::testing::Gt(0), ::testing::Lt(0.03))));
 }
 
+TEST(Wasserstein, SmoothingNeverRaisesIt) {
+  const Measure x = normal_measure(30, 40, 1, 1);
+  const Measure y = normal_measure(20, 40, 2, 1);
+  for (const double p : {1, 2}) {
+    EXPECT_LE(between(x, y, {.p = p, .smooth = 1, .smooth_samples = 60}), between(x, y, {.p = p}));
+  }
+}
+
 TEST(SinkhornDivergence, AgreesWithDenseSinkhorn) {
   const Measure x = normal_measure(25, 2, 1, 1);
   for (const char* name : {"sqeuclidean", "euclidean", "cosine", "dot", "minkowski:3"}) {

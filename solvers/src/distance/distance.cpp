@@ -95,7 +95,7 @@ Distance wasserstein_power(const SourcePtr& source, const SourcePtr& target, con
                            const DistanceOptions& options) {
   if (options.smooth == 0) return transport_value({source, target, cost}, options);
   const auto [x, y] = load_clouds(source, target, cost, options.solver.runtime);
-  return smoothed(x, y, options, [&](const Cloud& noisy_x, const Cloud& noisy_y) {
+  Distance sampled = smoothed(x, y, options, [&](const Cloud& noisy_x, const Cloud& noisy_y) {
     Distance found = transport_value(
         {view_cloud(noisy_x, "the smoothed source"), view_cloud(noisy_y, "the smoothed target"), cost},
         options);
@@ -103,6 +103,12 @@ Distance wasserstein_power(const SourcePtr& source, const SourcePtr& target, con
     found.gradients.target.weights /= noisy_y.total_weight;
     return found;
   });
+  if (!cost.is_convex_in_difference() || sampled.stop_reason != StopReason::converged) return sampled;
+  // Both are too high on average, and in high dimension the sample's bias exceeds all that smoothing takes off.
+  Distance plain = transport_value({source, target, cost}, options);
+  if (plain.stop_reason != StopReason::converged || sampled.value <= plain.value) return sampled;
+  plain.standard_error = sampled.standard_error;
+  return plain;
 }
 
 Distance sinkhorn_power(const SourcePtr& source, const SourcePtr& target, const Cost& cost,
