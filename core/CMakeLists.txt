@@ -12,6 +12,7 @@ target_link_libraries(stot_core PUBLIC Eigen3::Eigen
                               ${CMAKE_DL_LIBS})
 target_compile_options(stot_core PRIVATE -fopenmp-simd)
 target_compile_definitions(stot_core PRIVATE STOT_VERSION="${PROJECT_VERSION}")
+add_subdirectory(cuda)
 
 # Highway includes these files once per instruction set, so they cannot share a translation unit.
 set_source_files_properties(src/cpu/kernels.cpp src/cpu/slope_kernel.cpp src/cpu/lowest_entry.cpp

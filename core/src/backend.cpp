@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "backends.h"
+#include "cuda_entry.h"
 #include "stot/core/error.h"
 
 namespace stot {
@@ -36,11 +37,10 @@ TopK TopK::from_row(Index first) const {
 
 std::unique_ptr<Backend> make_backend(Device device, const Measure& target, const Cost& cost,
                                       const Vector& row_centre) {
-  if (device == Device::cuda)
-    throw InputError("the device 'cuda' is not available: this build has no CUDA back end");
   if (target.size() > std::numeric_limits<std::int32_t>::max() / 2) {
     throw InputError(fmt::format("the cloud in memory has {} points, and the limit is 2^30", target.size()));
   }
+  if (device == Device::cuda) return make_cuda_backend(target, cost, row_centre);
   return device == Device::reference ? make_reference_backend(target, cost)
                                      : make_spatial_backend(target, cost, row_centre);
 }

@@ -1,8 +1,6 @@
 #include "stot/core/sketch.h"
 
-#include <algorithm>
-
-#include "stot/core/random.h"
+#include "sketch_rule.h"
 
 namespace stot {
 
@@ -26,13 +24,8 @@ void Sketch::clear() {
 
 std::optional<SketchRule::Row> SketchRule::draw_row(std::int64_t row, double weight,
                                                     double largest_share) const {
-  const std::uint64_t row_key = mix_key(key, row);
-  const double chance = std::min(1.0, rows_per_weight * weight);
-  if (!(to_unit_interval(row_key) < chance)) return std::nullopt;
-  return Row{.key = row_key,
-             .weight = weight / chance,
-             .flat = density / std::max(1 - largest_share, kLeastSpread),
-             .per_inverse_weight = density * weight / chance};
+  const Row drawn = draw_sketch_row(*this, row, weight, largest_share);
+  return drawn.weight > 0 ? std::optional(drawn) : std::nullopt;
 }
 
 }  // namespace stot

@@ -19,3 +19,4 @@ target_include_directories(kernel_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/core/s
 if(TARGET reader_benchmark)
   target_link_libraries(reader_benchmark PRIVATE stot::io hdf5::hdf5)
 endif()
+target_link_libraries(gpu_benchmark PRIVATE stot::io stot::solvers)

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from program import refusal, report
+from program import refusal, report, why_no_gpu
 
 CASES = sorted(Path(os.environ.get("STOT_TEST_DATA", "/nonexistent"), "cases").glob("*/expected.json"))
 CAUSES = {
@@ -18,10 +18,13 @@ CAUSES = {
 
 @pytest.mark.skipif(not CASES, reason="STOT_TEST_DATA is not set")
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.parent.name)
-def test_case_is_right_or_refused(path):
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_case_is_right_or_refused(path, device):
+    if device == "cuda" and why_no_gpu():
+        pytest.skip(why_no_gpu())
     case, expected = path.parent, json.loads(path.read_text())
     command = ["solve", case / "source.h5", case / "target.h5", "--cost", expected["cost"]]
-    command += ["--epsilon", expected["epsilon"], "--output r.h5"]
+    command += ["--epsilon", expected["epsilon"], "--output r.h5 --device", device]
     if "refused" in expected:
         message = refusal(*command)
         assert all(word in message for word in CAUSES.get(case.name, [case.name])), message

@@ -1,8 +1,10 @@
 """Runs the stot program as a user does, and makes and checks its files with h5py."""
 
+import functools
 import json
 import os
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -31,6 +33,15 @@ def run(*arguments, status=0, **options):
 
 def report(*arguments, status=0):
     return json.loads(run(*arguments, "--json", status=status).stdout)
+
+
+@functools.cache
+def why_no_gpu():
+    """What the program says if it cannot use a GPU, and otherwise nothing."""
+    with tempfile.TemporaryDirectory() as folder:
+        write(Path(folder, "x.h5"), np.eye(2))
+        done = subprocess.run(command_line("solve x.h5 x.h5 --device cuda"), cwd=folder, capture_output=True, text=True)
+    return done.stderr.strip() if done.returncode == 2 else ""
 
 
 def folder_contents():

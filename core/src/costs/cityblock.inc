@@ -2,11 +2,11 @@ struct Cityblock : Formula {
   static constexpr std::string_view kName = "cityblock";
 
   template <class V>
-  V add(V sum, V x, V y) const {
+  constexpr V add(V sum, V x, V y) const {
     return sum + absolute(x - y);
   }
   template <class V>
-  V finish(V sum) const {
+  constexpr V finish(V sum) const {
     return sum;
   }
 };

@@ -5,11 +5,11 @@ struct Dot : Formula {
   static constexpr double kProduct = 1;
 
   template <class V>
-  V add(V sum, V x, V y) const {
+  constexpr V add(V sum, V x, V y) const {
     return mul_add(x, y, sum);
   }
   template <class V>
-  V finish(V sum) const {
+  constexpr V finish(V sum) const {
     return constant(sum, 0) - sum;
   }
 };

@@ -3,11 +3,11 @@ struct Euclidean : Formula {
   static constexpr std::string_view kName = "euclidean";
 
   template <class V>
-  V add(V sum, V x, V y) const {
+  constexpr V add(V sum, V x, V y) const {
     return mul_add(x - y, x - y, sum);
   }
   template <class V>
-  V finish(V sum) const {
+  constexpr V finish(V sum) const {
     return root(sum);
   }
 };

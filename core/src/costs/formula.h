@@ -40,7 +40,7 @@ struct FormulaList {
 
   /// Calls `visitor` with the formula at `index`.
   template <class Visitor>
-  static void visit(int index, double parameter, Visitor visitor) {
+  static constexpr void visit(int index, double parameter, Visitor visitor) {
     int position = 0;
     ((position++ == index ? visitor(Types{{parameter}}) : void()), ...);
   }

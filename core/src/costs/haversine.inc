@@ -20,11 +20,11 @@ struct Haversine : Formula {
   }
 
   template <class V>
-  V add(V sum, V x, V y) const {
+  constexpr V add(V sum, V x, V y) const {
     return mul_add(x - y, x - y, sum);
   }
   template <class V>
-  V finish(V sum) const {
+  constexpr V finish(V sum) const {
     return arcsine(smaller(root(sum) * constant(sum, 0.5), constant(sum, 1))) *
            constant(sum, 2 * kEarthRadius);
   }

@@ -4,11 +4,11 @@ struct Minkowski : Formula {
   static constexpr double kGreatestParameter = 20;
 
   template <class V>
-  V add(V sum, V x, V y) const {
+  constexpr V add(V sum, V x, V y) const {
     return sum + to_power(absolute(x - y), parameter);
   }
   template <class V>
-  V finish(V sum) const {
+  constexpr V finish(V sum) const {
     return to_power(sum, 1 / parameter);
   }
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "commands/selectors.h"
+#include "stot/core/device.h"
 #include "stot/core/error.h"
 #include "stot/experiments/inputs.h"
 #include "stot/experiments/progress.h"
@@ -122,6 +123,7 @@ OptionTable method_options() {
 Runtime make_runtime(const Settings& settings, const Context& context) {
   const std::string device = settings.get<std::string>("device").value_or("cpu");
   const Device other = device == "cuda" ? Device::cuda : Device::reference;
+  if (device != "cpu") require_device(other);
   return {.threads = int(settings.get<Index>("threads").value_or(0)),
           .memory = settings.get<Index>("memory").value_or(0),
           .device = device == "cpu" ? Device::cpu : other,
