@@ -8,6 +8,7 @@
 
 #include "stot/core/error.h"
 #include "stot/core/random.h"
+#include "stot/core/runtime.h"
 
 namespace stot {
 namespace {
@@ -28,18 +29,29 @@ class Sampler final : public Source {
   const SourceInfo& info() const override { return info_; }
 
   void read(RowRange rows, double* points) const override {
-    const Index dimension = info_.dimension;
+    // A GPU takes large batches, and would wait for the first of them.
+    constexpr Index kBlocksPerTask = 16;
+    const Index task_rows = kBlocksPerTask * block_rows_;
     const Index end = rows.first + rows.count;
-    for (Index start = rows.first / block_rows_ * block_rows_; start < end; start += block_rows_) {
+    const Index first_task = rows.first / task_rows;
+    parallel_for(divide_up(end, task_rows) - first_task, [&](Index task) {
+      const Index first = std::max(rows.first, (first_task + task) * task_rows);
+      draw_range(first, std::min(end, (first_task + task + 1) * task_rows), points + (first - rows.first) * info_.dimension);
+    });
+  }
+
+ private:
+  void draw_range(Index first, Index end, double* points) const {
+    const Index dimension = info_.dimension;
+    for (Index start = first / block_rows_ * block_rows_; start < end; start += block_rows_) {
       Random random(key_, start / block_rows_);
       for (Index row = start; row < std::min(end, start + block_rows_); ++row) {
         // Rows before the range are drawn too, into the place that its first row then takes.
-        draw_(random, std::span(points + std::max<Index>(row - rows.first, 0) * dimension, dimension));
+        draw_(random, std::span(points + std::max<Index>(row - first, 0) * dimension, dimension));
       }
     }
   }
 
- private:
   static constexpr Index kBlockValues = 4096;
 
   SourceInfo info_;

@@ -1,5 +1,7 @@
 #include "cpu/engine.h"
 
+#include "hard_sweep.h"
+
 namespace stot::cpu {
 
 Index most_tasks(Index targets) { return std::clamp<Index>((Index{1} << 22) / targets, 16, 64); }
@@ -104,26 +106,8 @@ void Engine<T>::add_task_sums(Index tasks, const Sweep& outputs) const {
 
 template <class T>
 void Engine<T>::hard_sweep(const Batch& batch, const Sweep& out) {
-  favourites_.resize(batch.size);
-  transforms_.resize(batch.size);
-  top_k(batch, {.targets = favourites_.data(), .reduced_costs = transforms_.data()});
   const Index m = scorer_.target().size();
-  if (out.shares != nullptr) std::fill_n(out.shares, batch.size * m, 0);
-  for (Index i = 0; i < batch.size; ++i) {
-    // No target is found only if the scores overflowed, and the transform then shows it.
-    const Index j = std::max<Index>(favourites_[i], 0);
-    const double weight =
-        batch.weights[i] * (std::isinf(out.softness) ? 1 : std::exp(-transforms_[i] / out.softness));
-    if (out.transform != nullptr) out.transform[i] = transforms_[i];
-    if (out.entropy != nullptr) out.entropy[i] = 0;
-    if (out.favourite != nullptr) out.favourite[i] = j;
-    if (out.drawn != nullptr) out.drawn[i] = j;
-    if (out.shares != nullptr) out.shares[i * m + j] = 1;
-    if (out.averages != nullptr)
-      std::copy_n(out.values->row(j).data(), out.values->cols(), out.averages + i * out.values->cols());
-    if (out.mass != nullptr) out.mass[j] += weight;
-    if (out.squared_mass != nullptr) out.squared_mass[j] += weight * weight;
-  }
+  sweep_by_ranking(*this, batch, out, m);
   if (out.probe_cost == nullptr) return;
   for_each_group_in_parallel(batch, [&](Worker& worker, Index first) {
     Matrix costs(worker.group.batch.size, m);

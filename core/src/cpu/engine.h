@@ -48,8 +48,6 @@ class Engine final : public Backend {
   SweepInputs<T> inputs_;
   std::vector<TaskSums<T>> sums_;
   tbb::enumerable_thread_specific<Worker> workers_;
-  std::vector<Index> favourites_;
-  std::vector<double> transforms_;
 };
 
 /// The most tasks whose sums are held at once.

@@ -1,7 +1,5 @@
 #include "cpu/scorer.h"
 
-#include <numbers>
-
 #include "backends.h"
 
 namespace stot::cpu {
@@ -77,47 +75,10 @@ void Scorer<T>::choose_blocking() {
 }
 
 template <class T>
-void Scorer<T>::set_potential(const Vector& potential, double epsilon) {
-  const Vector& weights = target_.weights;
-  if (epsilon > 0 && log_weights_.size() == 0) {
-    // Relative to the largest, so that equal weights add no rounding.
-    log_weights_ = weights.unaryExpr(
-        [top = weights.maxCoeff()](double b) { return b > 0 && b != top ? std::log2(b / top) : 0; });
-  }
-  epsilon_ = epsilon;
-  cost_per_score_ = epsilon > 0 ? epsilon * std::numbers::ln2 : frame_.unit();
-  const double centre = sizeof(T) == 4 ? weights.dot(potential - target_offsets_) : 0;
-  potential_centre_ = centre + (epsilon > 0 ? epsilon * std::log(weights.maxCoeff()) : 0);
-
-  Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>> bias(bias_.data(), weights.size());
-  const auto shifted = ((potential - target_offsets_).array() - centre) * (1 / cost_per_score_);
-  if (epsilon > 0) {
-    bias = (shifted + log_weights_.array()).template cast<T>();
-  } else {
-    bias = shifted.template cast<T>();
-  }
-  const bool has_empty_target = weights.minCoeff() == 0;
-  if (has_empty_target) bias = (weights.array() > 0).select(bias, T{0});
-  largest_bias_ = bias.abs().maxCoeff();
-  if (has_empty_target) bias = (weights.array() > 0).select(bias, kExcluded);
-}
-
-template <class T>
 Rounding Scorer<T>::rounding(double longest_row) const {
-  const double largest_cost = frame_.largest_cost(longest_row, longest_target_);
-  Rounding rounding = float64_rounding(cost_, frame_.dimension(), epsilon_, largest_cost * frame_.unit());
-  if constexpr (sizeof(T) == 4) {
-    // The errors of a sum's terms mostly cancel, so they grow as the root of their number.
-    constexpr double kUnit = std::numeric_limits<float>::epsilon() / 2;
-    const double terms = (3 + std::sqrt(static_cast<double>(frame_.dimension())) / 2) * cost_.power();
-    rounding.absolute +=
-        kUnit * (terms * largest_cost * frame_.unit() + 2 * largest_bias_ * cost_per_score_ + 4 * epsilon_);
-    // Beyond this, scores leave float32's range.
-    constexpr double kLargestScore = 1e30;
-    if (!(largest_cost + largest_bias_ < kLargestScore))
-      rounding.absolute = std::numeric_limits<double>::infinity();
-  }
-  return rounding;
+  // The errors of a sum's terms mostly cancel, so they grow as the root of their number.
+  const double terms = (3 + std::sqrt(static_cast<double>(frame_.dimension())) / 2) * cost_.power();
+  return scale_.rounding(cost_, frame_, frame_.largest_cost(longest_row, longest_target_), terms, 4);
 }
 
 template <class T>
@@ -200,7 +161,7 @@ void Scorer<T>::score(const RowGroup<T>& group, Index tile, Index chunk_index, c
   const RowRange targets = chunk(chunk_index);
   ScoreTile<T> request{.count = targets.count,
                        .bias = bias_.data() + targets.first,
-                       .slope = static_cast<T>(frame_.unit() / cost_per_score_),
+                       .slope = scale_.slope(),
                        .scores = scores.data(),
                        .maxima = maxima.data()};
   if (row_is_remembered_.empty() && chunk_ <= block_) return compute(group, tile, targets, request);

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "buffer.h"
-#include "cpu/frame.h"
 #include "cpu/kernels.h"
+#include "cpu/score_scale.h"
 
 namespace stot::cpu {
 
@@ -31,16 +31,11 @@ struct RowGroup {
 /// How many rows pass over a chunk of targets while it is in the cache. Each holds a score per target.
 Index rows_per_group(Index targets, Index bytes_per_target);
 
-/// Packs the target for the kernels, and turns rows into scores, one tile at a time:
-///
-///     C_ij - g_j - epsilon log b_j = row offset_i - score_ij * cost_per_score
-///
-/// With epsilon > 0, a score is the base-2 logarithm of a share, up to a constant per row.
+/// Packs the target for the kernels, and turns rows into the scores of a ScoreScale, one tile at a time.
 template <class T>
 class Scorer {
  public:
-  /// The score of padding and of targets without weight.
-  static constexpr T kExcluded = std::numeric_limits<T>::lowest() / 16;
+  static constexpr T kExcluded = ScoreScale<T>::kExcluded;
 
   Scorer(const Measure& target, const Cost& cost, const Vector& row_centre);
 
@@ -53,18 +48,13 @@ class Scorer {
   /// The work of one pair, in floating-point operations.
   Index pair_work() const { return 2 * frame_.dimension() + 24; }
 
-  void set_potential(const Vector& potential, double epsilon);
-  double epsilon() const { return epsilon_; }
-  double reduced_cost(double row_offset, double score) const {
-    return row_offset - potential_centre_ - score * cost_per_score_;
+  void set_potential(const Vector& potential, double epsilon) {
+    scale_.set(potential, epsilon, target_.weights, target_offsets_, frame_.unit(), bias_.data());
   }
-  double score_of(double row_offset, double reduced_cost) const {
-    return (row_offset - potential_centre_ - reduced_cost) / cost_per_score_;
-  }
-  /// C_ij - reduced cost_ij, as it was rounded for the kernel.
-  double rounded_bias(Index j) const {
-    return target_offsets_[j] + potential_centre_ + bias_[j] * cost_per_score_;
-  }
+  double epsilon() const { return scale_.epsilon(); }
+  double reduced_cost(double row_offset, double score) const { return scale_.reduced_cost(row_offset, score); }
+  double score_of(double row_offset, double reduced_cost) const { return scale_.score_of(row_offset, reduced_cost); }
+  double rounded_bias(Index j) const { return scale_.rounded_bias(target_offsets_[j], bias_[j]); }
   Rounding rounding(double longest_row) const;
 
   void load(const Batch& rows, RowGroup<T>& group) const;
@@ -110,13 +100,9 @@ class Scorer {
 
   Buffer<T> panels_;
   Vector target_offsets_;
-  Vector log_weights_;
   double longest_target_ = 0;
 
-  double epsilon_ = 0;
-  double cost_per_score_ = 1;
-  double potential_centre_ = 0;
-  double largest_bias_ = 0;
+  ScoreScale<T> scale_;
   Buffer<T> bias_;
 
   Buffer<T> remembered_costs_;

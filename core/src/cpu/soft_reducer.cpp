@@ -287,7 +287,7 @@ void SoftReducer<T>::average_by_column(Index i) const {
       const double factor = share_factor(i, chunk);
       if (factor > 0) sum += factor * scorer_->kernels().dot(terms(i) + first, column + first, count);
     }
-    outputs_->averages[i * columns + k] = inputs_->value_centres[k] + inputs_->value_scales[k] * sum;
+    outputs_->averages[i * columns + k] = inputs_->value_scale.centres[k] + inputs_->value_scale.scales[k] * sum;
   }
 }
 
@@ -322,7 +322,7 @@ void SoftReducer<T>::average_by_tiles() {
     }
   }
   for (auto row : averages.rowwise())
-    row = row.cwiseProduct(inputs_->value_scales.transpose()) + inputs_->value_centres.transpose();
+    row = row.cwiseProduct(inputs_->value_scale.scales.transpose()) + inputs_->value_scale.centres.transpose();
 }
 
 template class SoftReducer<float>;

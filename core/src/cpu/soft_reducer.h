@@ -16,8 +16,7 @@ struct SweepInputs {
   double probe_bias = 0;
 
   Buffer<T> values;  ///< Centred and scaled. By column, or as [chunk][panel][target][Kernels::panel].
-  Vector value_centres;
-  Vector value_scales;
+  ValueScale value_scale;
   Index padded_columns = 0;
 
   Buffer<T> inverse_weights;  ///< Times the mean weight. Unset if the weights are equal.

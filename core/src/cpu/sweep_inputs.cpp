@@ -33,17 +33,8 @@ void SweepInputs<T>::pack_values(const Scorer<T>& scorer, const Matrix& given) {
   const Index panel = scorer.kernels().panel;
   const bool tiled = columns >= kLeastTiledColumns;
   padded_columns = tiled ? round_up(columns, panel) : columns;
-  value_centres = Vector::Zero(columns);
-  value_scales = Vector::Ones(columns);
-  if constexpr (sizeof(T) == 4) {
-    for (Index j = 0; j < given.rows(); ++j)
-      value_centres += scorer.target().weights[j] * given.row(j).transpose();
-    value_scales.setConstant(std::numeric_limits<double>::min());
-    for (Index j = 0; j < given.rows(); ++j) {
-      value_scales = value_scales.cwiseMax((given.row(j).transpose() - value_centres).cwiseAbs());
-    }
-  }
-  const Vector inverse_scales = value_scales.cwiseInverse();
+  value_scale = ValueScale(given, scorer.target().weights, sizeof(T) == 4 ? Precision::float32 : Precision::float64);
+  const Vector inverse_scales = value_scale.scales.cwiseInverse();
   values.fill(scorer.padded_targets() * padded_columns, 0);
   for (Index chunk = 0; chunk < scorer.chunks(); ++chunk) {
     const auto [first, count] = scorer.chunk(chunk);
@@ -52,7 +43,7 @@ void SweepInputs<T>::pack_values(const Scorer<T>& scorer, const Matrix& given) {
         T* place = values.data() + (tiled ? first * padded_columns + start * count + (j - first) * panel
                                           : start * scorer.padded_targets() + j);
         for (Index k = start; k < std::min(columns, start + (tiled ? panel : 1)); ++k) {
-          place[k - start] = static_cast<T>((given(j, k) - value_centres[k]) * inverse_scales[k]);
+          place[k - start] = static_cast<T>((given(j, k) - value_scale.centres[k]) * inverse_scales[k]);
         }
       }
     }
