@@ -91,6 +91,9 @@ def ott_sinkhorn(x: Array, y: Array, epsilon: float, limit: float) -> tuple[floa
     from ott.solvers.linear.acceleration import Momentum
     from ott.solvers.linear.sinkhorn import Sinkhorn
 
+    # OTT 0.6 needs this for a cost matrix that is not stored, and newer releases of JAX hide it.
+    if not hasattr(jax.interpreters.batching, "is_vmappable"):
+        jax.interpreters.batching.is_vmappable = lambda _: False
     jax.config.update("jax_default_matmul_precision", "highest")
     per_round = 10
     solver = Sinkhorn(threshold=GOAL, max_iterations=per_round, momentum=Momentum(value=1.8))
