@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "buffer.h"
 #include "stot/core/random.h"
 
 namespace stot::gpu {
@@ -51,6 +52,7 @@ bool Sketcher<T>::collect(const HitQueues<T>& queues, const RowPlanes<T>& rows, 
     sketch.row_ends.push_back(std::ssize(sketch.entries) + ends[i]);
     sketch.row_weights.push_back(weights[i]);
   }
+  if (sketch.entries.empty()) advise_huge_pages(sketch.entries.data(), sketch.entries.capacity() * sizeof(Sketch::Entry));
   download_items(drawn.entries.data(), count, sizeof(Sketch::Entry), [&](Count, Count some, const void* block) {
     const auto* entries = static_cast<const Sketch::Entry*>(block);
     sketch.entries.insert(sketch.entries.end(), entries, entries + some);

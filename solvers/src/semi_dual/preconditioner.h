@@ -1,11 +1,10 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "stot/core/communicator.h"
+#include "stot/core/links.h"
 #include "stot/core/problem.h"
-#include "stot/core/sketch.h"
 
 namespace stot {
 
@@ -17,7 +16,7 @@ class Preconditioner {
   /// the column sum `fallback`. Each of the `ranks` has the sketches of its own rows, and all calls are
   /// collective: a product with W is summed over them.
   Preconditioner(std::span<const Sketch* const> sketches, const Vector& fallback, const Penalties& penalties,
-                 double epsilon, Communicator& ranks);
+                 double epsilon, Device device, Communicator& ranks);
 
   /// How far, in units of epsilon, a correction can be trusted until steps show otherwise.
   static constexpr double kRadius = 8;
@@ -37,24 +36,12 @@ class Preconditioner {
   }
 
  private:
-  struct Part {
-    const Sketch* sketch;
-    Index first_row;
-    Index end_row;
-    std::vector<double> row_factors;  ///< Row weight over row sum.
-  };
-
-  /// Sums what `add(part, out)` adds to a vector, over the parts and the ranks, in their order.
-  template <class Add>
-  Vector sum_over_parts(Index size, Add add) const;
   Vector times_links(const Vector& vector) const;
 
   Communicator& ranks_;
-  std::vector<Part> parts_;
-  mutable std::vector<Vector> partial_sums_;
+  std::unique_ptr<Links> links_;
   Vector column_sums_;
   Vector self_links_;  ///< The diagonal of W.
-  double link_factor_;
   double target_stiffness_;
 };
 

@@ -116,7 +116,7 @@ class Asgd final : public SampledMethod {
     const Measurement steadied{.mass = at.mass + prior * at.wanted, .wanted = (1 + prior) * at.wanted};
     const Sketch* sketch = at.sketch.get();
     const Vector correction =
-        Preconditioner({&sketch, 1}, at.wanted, {}, smoothing_, problem().ranks())
+        Preconditioner({&sketch, 1}, at.wanted, {}, smoothing_, problem().runtime().device, problem().ranks())
             .correction(at.wanted - at.mass, Preconditioner::damping(at.marginal_error));
     potential_ += smoothing_ * (steadied.log_ratio() + clip_step(correction, Preconditioner::kRadius));
     average_ = potential_;
@@ -158,7 +158,7 @@ class Asgd final : public SampledMethod {
     if (sketch) adopt_sketch(at, seen_);
     if (!hessian_) {
       const Sketch* adopted = &sketch_;
-      hessian_.emplace(std::span(&adopted, 1), at.wanted, Penalties{}, smoothing_, problem().ranks());
+      hessian_.emplace(std::span(&adopted, 1), at.wanted, Penalties{}, smoothing_, problem().runtime().device, problem().ranks());
     }
 
     // A gain above one makes up for a Hessian that is too large, and the average for one too small.
