@@ -5,14 +5,18 @@
 
 namespace stot {
 
-void require_cuda() { throw InputError("the device 'cuda' is not available: this build has no CUDA back end"); }
+void require_cuda() {
+  throw InputError("the device 'cuda' is not available: this build has no CUDA back end");
+}
 
-std::unique_ptr<Backend> make_cuda_backend(const Measure& /*target*/, const Cost& /*cost*/, const Vector& /*row_centre*/) {
+std::unique_ptr<Backend> make_cuda_backend(const Measure& /*target*/, const Cost& /*cost*/,
+                                           const Vector& /*row_centre*/) {
   require_cuda();
   return nullptr;
 }
 
-std::unique_ptr<Links> make_cuda_links(std::span<const Sketch* const> /*sketches*/, Index /*targets*/, double /*strength*/) {
+std::unique_ptr<Links> make_cuda_links(std::span<const Sketch* const> /*sketches*/, Index /*targets*/,
+                                       double /*strength*/) {
   require_cuda();
   return nullptr;
 }

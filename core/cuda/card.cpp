@@ -145,8 +145,10 @@ void* allocate(Count bytes) {
   const cudaError_t status = cudaMallocFromPoolAsync(&data, bytes, memory_pool(), nullptr);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    throw OutOfCardMemory(fmt::format("the GPU is out of memory: {} more are needed, and {} are free; free some, "
-                                      "or use the device 'cpu'", format_bytes(bytes), format_bytes(free_bytes())));
+    throw OutOfCardMemory(
+        fmt::format("the GPU is out of memory: {} more are needed, and {} are free; free some, "
+                    "or use the device 'cpu'",
+                    format_bytes(bytes), format_bytes(free_bytes())));
   }
   check(status);
   return data;
@@ -170,7 +172,8 @@ void download_bytes(void* to, const void* from, Count bytes) {
 
 void wait_for_card() { check(cudaStreamSynchronize(nullptr)); }
 
-void upload_items(void* to, Count items, Count item_bytes, const std::function<void(Count, Count, void*)>& fill) {
+void upload_items(void* to, Count items, Count item_bytes,
+                  const std::function<void(Count, Count, void*)>& fill) {
   constexpr Count kTaskBytes = Count{64} << 10;
   const Count task_items = divide_up(kTaskBytes, item_bytes);
   const Ferry::Ride ride(item_bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
-// The card and its memory. All kernels, and all copies but upload_items(), are in the order of the default stream.
+// The card and its memory. All kernels, and all copies but upload_items(), are in the order of the default
+// stream.
 
 #include <cstring>
 #include <functional>
@@ -35,7 +36,8 @@ void download_bytes(void* to, const void* from, Count bytes);
 
 /// `fill(first, count, place)` writes some items to pinned memory, and is called from several threads.
 /// The copies overlap with it and with running kernels, none of which may use `to`.
-void upload_items(void* to, Count items, Count item_bytes, const std::function<void(Count, Count, void*)>& fill);
+void upload_items(void* to, Count items, Count item_bytes,
+                  const std::function<void(Count, Count, void*)>& fill);
 /// The same for a plain array. Returns `to`.
 template <class T>
 const T* upload_alongside(const T* from, Count count, void* to) {

@@ -41,7 +41,8 @@ class CardLinks final : public Links {
   }
 
   Vector times(const Vector& vector) override {
-    multiply_sparse(rows_.lines(), {.vector = per_target_.upload(vector.data(), vector.size()), .factors = factors_.data()},
+    multiply_sparse(rows_.lines(),
+                    {.vector = per_target_.upload(vector.data(), vector.size()), .factors = factors_.data()},
                     per_row_.data());
     multiply_sparse(columns_.lines(), {.vector = per_row_.data()}, per_target_.data());
     return download(vector.size());

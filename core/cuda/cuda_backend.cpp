@@ -18,9 +18,7 @@ class CudaBackend final : public TwoPrecisionBackend {
   void set_poll(const std::function<void()>& poll) override { poll_ = poll; }
 
  private:
-  std::unique_ptr<Backend> make_engine() const override {
-    return make_in_precision<gpu::Engine>(poll_);
-  }
+  std::unique_ptr<Backend> make_engine() const override { return make_in_precision<gpu::Engine>(poll_); }
 
   std::function<void()> poll_;
 };
@@ -29,7 +27,8 @@ class CudaBackend final : public TwoPrecisionBackend {
 
 void require_cuda() { gpu::card(); }
 
-std::unique_ptr<Backend> make_cuda_backend(const Measure& target, const Cost& cost, const Vector& row_centre) {
+std::unique_ptr<Backend> make_cuda_backend(const Measure& target, const Cost& cost,
+                                           const Vector& row_centre) {
   require_cuda();
   return std::make_unique<CudaBackend>(target, cost, row_centre);
 }

@@ -31,7 +31,8 @@ void add_from_card(const Array<double>& sums, Index count, double* totals) {
 }  // namespace
 
 template <class T>
-Engine<T>::Engine(const Measure& target, const Cost& cost, const Vector& row_centre, const std::function<void()>& poll)
+Engine<T>::Engine(const Measure& target, const Cost& cost, const Vector& row_centre,
+                  const std::function<void()>& poll)
     : target_(target),
       cost_(cost),
       poll_(poll),
@@ -61,13 +62,14 @@ template <class T>
 Rounding Engine<T>::rounding() const {
   // A thread adds up some hundred partial sums in a row.
   constexpr double kSumRoundings = 16;
-  return scale_.rounding(cost_, frame_, frame_.largest_cost(longest_row_, longest_target_), tiles_.roundings(),
-                         kSumRoundings);
+  return scale_.rounding(cost_, frame_, frame_.largest_cost(longest_row_, longest_target_),
+                         tiles_.roundings(), kSumRoundings);
 }
 
 template <class T>
 void Engine<T>::for_each_piece(const Batch& batch, bool keep, Index bytes_per_row,
-                               const std::function<void(Index)>& start, const std::function<void(Index)>& finish) {
+                               const std::function<void(Index)>& start,
+                               const std::function<void(Index)>& finish) {
   constexpr Index kMostOutputBytes = Index{256} << 20;
   const Index most = std::min(tiles_.most_rows(keep), divide_up(kMostOutputBytes, bytes_per_row));
   const auto piece_at = [&](Index first) {
@@ -119,21 +121,24 @@ TileJob<T> Engine<T>::row_job() const {
 
 template <class T>
 KeptRows<T> Engine<T>::kept_rows() const {
-  return {tiles_.kept(), static_cast<int>(rows()), static_cast<int>(padded_), -scale_.slope(), card_bias_.data()};
+  return {tiles_.kept(), static_cast<int>(rows()), static_cast<int>(padded_), -scale_.slope(),
+          card_bias_.data()};
 }
 
 template <class T>
 void Engine<T>::download_kept(const std::function<void(Index, const T*)>& take) const {
-  download_items(tiles_.kept(), rows(), padded_ * sizeof(T), [&](Count first, Count count, const void* block) {
-    parallel_for(count, [&](Index i) { take(first + i, static_cast<const T*>(block) + i * padded_); });
-  });
+  download_items(
+      tiles_.kept(), rows(), padded_ * sizeof(T), [&](Count first, Count count, const void* block) {
+        parallel_for(count, [&](Index i) { take(first + i, static_cast<const T*>(block) + i * padded_); });
+      });
 }
 
 template <class T>
 void Engine<T>::sweep(const Batch& batch, const Sweep& outputs) {
   if (scale_.epsilon() > 0) return soft_sweep(batch, outputs, outputs.favourite != nullptr);
   sweep_by_ranking(*this, batch, outputs, target_.size());
-  if (outputs.probe_cost != nullptr) soft_sweep(batch, {.probe = outputs.probe, .probe_cost = outputs.probe_cost}, false);
+  if (outputs.probe_cost != nullptr)
+    soft_sweep(batch, {.probe = outputs.probe, .probe_cost = outputs.probe_cost}, false);
 }
 
 template <class T>
@@ -151,7 +156,8 @@ void Engine<T>::soft_sweep(const Batch& batch, const Sweep& out, bool favourites
       [&](Index first) {
         const Sweep part = out.from_row(first, m);
         scratch_.targets.download(part.favourite, rows());
-        for (Index i = 0; favourites && i < rows(); ++i) part.favourite[i] = std::max<Index>(part.favourite[i], 0);
+        for (Index i = 0; favourites && i < rows(); ++i)
+          part.favourite[i] = std::max<Index>(part.favourite[i], 0);
         if (needs_targets(out)) finish_targets(out);
         if (needs_shares(out)) finish_shares(part);
         finish_rows(part);
@@ -181,14 +187,16 @@ void Engine<T>::send_inputs(const Sweep& out) {
     parallel_for(divide_up(m, kPadding), [&](Index part) {
       for (Index j = part * kPadding; j < std::min(m, (part + 1) * kPadding); ++j) {
         values.row(j) = (out.values->row(j) - value_scale_.centres.transpose())
-                            .cwiseQuotient(value_scale_.scales.transpose()).template cast<T>();
+                            .cwiseQuotient(value_scale_.scales.transpose())
+                            .template cast<T>();
       }
     });
     values_.upload(values.data(), values.size());
   }
 }
 
-// Whatever may run out of memory comes before anything is added to the caller's sums, so a piece can be redone.
+// Whatever may run out of memory comes before anything is added to the caller's sums, so a piece can be
+// redone.
 template <class T>
 void Engine<T>::start_rows(const Sweep& out) {
   const Index columns = value_columns(out);
@@ -233,19 +241,24 @@ void Engine<T>::finish_shares(const Sweep& out) {
   turn_into_shares(kept_rows(), scratch_.sums.data());
   if (const Index columns = value_columns(out); columns > kMostFusedColumns) {
     constexpr Index kMostParts = 64;
-    const Index parts = std::clamp<Index>(std::min(kAveragesRoom / (rows() * columns), padded_ / kPadding), 1, kMostParts);
-    average_values(kept_rows(), values_.data(), static_cast<int>(columns), static_cast<int>(parts), scratch_.averages.data());
+    const Index parts =
+        std::clamp<Index>(std::min(kAveragesRoom / (rows() * columns), padded_ / kPadding), 1, kMostParts);
+    average_values(kept_rows(), values_.data(), static_cast<int>(columns), static_cast<int>(parts),
+                   scratch_.averages.data());
   }
   if (out.drawn != nullptr) draw_targets(kept_rows(), scratch_.per_row.data(), scratch_.targets.data());
   scratch_.targets.download(out.drawn, rows());
-  if (out.shares != nullptr) download_kept([&](Index i, const T* shares) { std::copy_n(shares, m, out.shares + i * m); });
+  if (out.shares != nullptr)
+    download_kept([&](Index i, const T* shares) { std::copy_n(shares, m, out.shares + i * m); });
 }
 
 template <class T>
 Partials Engine<T>::reduce_by_target(Reducer reducer) {
-  if (reducer == Reducer::sketch) queues_ = sketcher_.open(row_planes_, piece_->batch.row_number(0), target_.weights);
+  if (reducer == Reducer::sketch)
+    queues_ = sketcher_.open(row_planes_, piece_->batch.row_number(0), target_.weights);
   TileJob<T> job{.slope = -scale_.slope(), .owner_bias = card_bias_.data(), .queues = queues_};
-  for (int plane = 0; plane < 4; ++plane) job.planes[plane] = row_planes_.planes + Count{plane} * row_planes_.padded;
+  for (int plane = 0; plane < 4; ++plane)
+    job.planes[plane] = row_planes_.planes + Count{plane} * row_planes_.padded;
   return tiles_.reduce(reducer, job);
 }
 
@@ -273,10 +286,12 @@ void Engine<T>::start_targets(const Sweep& out) {
 template <class T>
 void Engine<T>::finish_targets(const Sweep& out) {
   if (out.sketch != nullptr) {
-    while (!sketcher_.collect(queues_, row_planes_, *out.sketch)) mass_partials_ = reduce_by_target(Reducer::sketch);
+    while (!sketcher_.collect(queues_, row_planes_, *out.sketch))
+      mass_partials_ = reduce_by_target(Reducer::sketch);
     if (out.squared_mass != nullptr) mass_partials_ = reduce_by_target(Reducer::squared_mass);
   }
-  add_mass<T>(mass_partials_, row_planes_.targets, row_planes_.heaviest, out.mass != nullptr ? mass_.data() : nullptr,
+  add_mass<T>(mass_partials_, row_planes_.targets, row_planes_.heaviest,
+              out.mass != nullptr ? mass_.data() : nullptr,
               out.squared_mass != nullptr ? squared_mass_.data() : nullptr);
 }
 
@@ -284,7 +299,8 @@ template <class T>
 void Engine<T>::start_ranking(const TopK& out) {
   const Ranking ranking{static_cast<int>(out.k),
                         out.ceilings != nullptr ? scratch_.per_row.upload(out.ceilings, rows()) : nullptr,
-                        scratch_.targets.reserve(rows() * out.k), scratch_.reduced_costs.reserve(rows() * out.k)};
+                        scratch_.targets.reserve(rows() * out.k),
+                        scratch_.reduced_costs.reserve(rows() * out.k)};
   const Partials best = tiles_.reduce(Reducer::best, row_job());
   if (out.k == 1) return finish_best<T>(best, row_scale(), ranking);
   rank_kept(kept_rows(), row_scale(), ranking);
@@ -310,7 +326,8 @@ void Engine<T>::costs(const Batch& batch, double* costs) {
       [&](Index first) {
         download_kept([&](Index i, const T* kept) {
           double* row = costs + (first + i) * m;
-          for (Index j = 0; j < m; ++j) row[j] = piece_->offsets[i] + target_offsets_[j] + frame_.unit() * kept[j];
+          for (Index j = 0; j < m; ++j)
+            row[j] = piece_->offsets[i] + target_offsets_[j] + frame_.unit() * kept[j];
         });
       });
 }

@@ -12,7 +12,8 @@ template <class T>
 class Engine final : public Backend {
  public:
   /// `poll` must outlive the engine.
-  Engine(const Measure& target, const Cost& cost, const Vector& row_centre, const std::function<void()>& poll);
+  Engine(const Measure& target, const Cost& cost, const Vector& row_centre,
+         const std::function<void()>& poll);
 
   void set_potential(const Vector& potential, double epsilon) override;
   void sweep(const Batch& batch, const Sweep& outputs) override;

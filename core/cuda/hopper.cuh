@@ -14,27 +14,30 @@ __device__ inline unsigned shared_address(const void* pointer) {
 class Barrier {
  public:
   __device__ void initialise(int arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals)
+                 : "memory");
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
   __device__ void arrive() {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
   }
   __device__ void arrive_and_expect(int bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes)
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
+                 "r"(bytes)
                  : "memory");
   }
   /// Starts a copy into shared memory whose bytes count here.
   __device__ void copy(void* to, const void* from, int bytes) {
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                     shared_address(to)),
-                 "l"(from), "r"(bytes), "r"(shared_address(this))
-                 : "memory");
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+            shared_address(to)),
+        "l"(from), "r"(bytes), "r"(shared_address(this))
+        : "memory");
   }
   __device__ void wait_for_end_of(unsigned phase) {
     asm volatile(
-        "{ .reg .pred over; again: mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1; @!over bra again; }" ::"r"(
-            shared_address(this)),
+        "{ .reg .pred over; again: mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1; @!over bra "
+        "again; }" ::"r"(shared_address(this)),
         "r"(phase % 2)
         : "memory");
   }
@@ -58,7 +61,8 @@ __device__ inline void give_turn_to(int group) {
 /// Adding one to the description moves it by 16 bytes.
 __device__ inline std::uint64_t describe(const void* points, int second_half) {
   constexpr std::uint64_t kEightPoints = 8;
-  return (shared_address(points) & 0x3ffffU) / 16 | std::uint64_t(second_half / 16) << 16U | kEightPoints << 32U;
+  return (shared_address(points) & 0x3ffffU) / 16 | std::uint64_t(second_half / 16) << 16U |
+         kEightPoints << 32U;
 }
 
 /// A thread's part of 64 x 128 inner products.

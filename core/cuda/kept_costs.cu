@@ -143,7 +143,8 @@ __global__ __launch_bounds__(kBlock) void multiply_shares(KeptRows<T> shares, co
   double totals[kPerThread][kPerThread] = {};
   for (int first = blockIdx.z * kDepth; first < shares.stride; first += gridDim.z * kDepth) {
     for (int line = threadIdx.x / kDepth, k = threadIdx.x % kDepth; line < kSide; line += kBlock / kDepth) {
-      left[line][k] = shares.values[Count{min(first_row + line, shares.rows - 1)} * shares.stride + first + k];
+      left[line][k] =
+          shares.values[Count{min(first_row + line, shares.rows - 1)} * shares.stride + first + k];
       right[line][k] = values[Count{min(first_column + line, columns - 1)} * shares.stride + first + k];
     }
     __syncthreads();
@@ -167,7 +168,8 @@ __global__ __launch_bounds__(kBlock) void multiply_shares(KeptRows<T> shares, co
     const int row = first_row + own_row + i / kPerThread * kThreadsPerSide;
     const int column = first_column + own_column + i % kPerThread * kThreadsPerSide;
     if (row < shares.rows && column < columns)
-      averages[(Count{blockIdx.z} * shares.rows + row) * columns + column] = totals[i / kPerThread][i % kPerThread];
+      averages[(Count{blockIdx.z} * shares.rows + row) * columns + column] =
+          totals[i / kPerThread][i % kPerThread];
   }
 }
 

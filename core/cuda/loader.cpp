@@ -72,7 +72,8 @@ const Piece<T>& Loader<T>::load(const Batch& rows) {
   double* per_row = reserve_at_once(slot.per_row, 3 * rows.size);
   piece.batch = rows;
   piece.card_weights = upload_alongside(rows.weights, rows.size, per_row);
-  piece.card_numbers = rows.rows != nullptr ? upload_alongside(rows.rows, rows.size, per_row + rows.size) : nullptr;
+  piece.card_numbers =
+      rows.rows != nullptr ? upload_alongside(rows.rows, rows.size, per_row + rows.size) : nullptr;
   piece.points = {.count = static_cast<int>(rows.size), .dimension = static_cast<int>(width())};
   if (remembers(rows)) {
     recall(piece);

@@ -102,7 +102,8 @@ __global__ void find_heaviest(RowPlanes<T> job) {
   double heaviest = fmax(row_mass(job, thread_number()), 0.0);
   for (int mask = 1; mask < kWarp; mask *= 2) heaviest = fmax(heaviest, from_other_lane(heaviest, mask));
   // Positive numbers are ordered as their bits are.
-  if (threadIdx.x % kWarp == 0) atomicMax(reinterpret_cast<long long*>(job.heaviest), __double_as_longlong(heaviest));
+  if (threadIdx.x % kWarp == 0)
+    atomicMax(reinterpret_cast<long long*>(job.heaviest), __double_as_longlong(heaviest));
 }
 
 template <class T>
@@ -123,7 +124,8 @@ __global__ void fill_row_planes(RowPlanes<T> job) {
     }
   }
 #pragma unroll
-  for (int plane = 0; plane < 4; ++plane) job.planes[Count{plane} * job.padded + row] = static_cast<T>(planes[plane]);
+  for (int plane = 0; plane < 4; ++plane)
+    job.planes[Count{plane} * job.padded + row] = static_cast<T>(planes[plane]);
 }
 
 template <class T>
@@ -211,13 +213,13 @@ void resolve_hits(const HitQueues<T>& queues, const RowPlanes<T>& rows, const Lo
   launch(draw_pairs<T>, queues.capacity * kQueues, queues, rows, out);
 }
 
-#define STOT_INSTANTIATE(T)                                                            \
-  template void pack_plain(const Points<T>&, int, T*);                                 \
-  template void scatter_points(const Points<T>&, T*);                                  \
-  template void finish_soft(const Partials&, const RowScale&, const SoftRows<T>&);     \
-  template void finish_best<T>(const Partials&, const RowScale&, const Ranking&);      \
-  template void write_row_planes(const RowPlanes<T>&);                                 \
-  template void add_mass<T>(const Partials&, int, const double*, double*, double*);    \
+#define STOT_INSTANTIATE(T)                                                         \
+  template void pack_plain(const Points<T>&, int, T*);                              \
+  template void scatter_points(const Points<T>&, T*);                               \
+  template void finish_soft(const Partials&, const RowScale&, const SoftRows<T>&);  \
+  template void finish_best<T>(const Partials&, const RowScale&, const Ranking&);   \
+  template void write_row_planes(const RowPlanes<T>&);                              \
+  template void add_mass<T>(const Partials&, int, const double*, double*, double*); \
   template void resolve_hits(const HitQueues<T>&, const RowPlanes<T>&, const LooseEntries&);
 STOT_INSTANTIATE(float)
 STOT_INSTANTIATE(double)

@@ -9,7 +9,9 @@ namespace stot::gpu {
 constexpr int kPlainOwned = kLanesPerOwner;
 
 template <class T, class Origin, class Reduce>
-__global__ __launch_bounds__(kTile, sizeof(T) == 4 ? 4 : 2) void plain_tiles(const __grid_constant__ TileJob<T> job) {
+__global__ __launch_bounds__(kTile, sizeof(T) == 4
+                                        ? 4
+                                        : 2) void plain_tiles(const __grid_constant__ TileJob<T> job) {
   int owners[kPlainOwned];
 #pragma unroll
   for (int o = 0; o < kPlainOwned; ++o)
@@ -18,10 +20,13 @@ __global__ __launch_bounds__(kTile, sizeof(T) == 4 ? 4 : 2) void plain_tiles(con
   const int first_tile = blockIdx.y * job.part_tiles;
   const int end = min(first_tile + job.part_tiles, job.streamed_tiles) * kTile;
 #pragma unroll 1
-  for (int first = first_tile * kTile + threadIdx.x % kLanesPerOwner * kRun; first < end; first += kRunStride) {
+  for (int first = first_tile * kTile + threadIdx.x % kLanesPerOwner * kRun; first < end;
+       first += kRunStride) {
     T values[kPlainOwned][1][kRun];
     Origin::template fill<Reduce::kRowsOwn>(job, owners, first, values);
-    reducer.take(job, values, [&](int plane, int /*run*/) { return load_bundle<kRun>(job.planes[plane] + first); }, first);
+    reducer.take(
+        job, values, [&](int plane, int /*run*/) { return load_bundle<kRun>(job.planes[plane] + first); },
+        first);
   }
   write_partials(job, owners, reducer.partials);
 }

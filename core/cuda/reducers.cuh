@@ -16,9 +16,9 @@ constexpr int kRunStride = kLanesPerOwner * kRun;
 template <class T>
 __device__ __forceinline__ T add_products(T sum, const T (&left)[kRun], const Bundle<T, kRun>& right) {
 #pragma unroll
-    for (int k = 0; k < kRun; ++k) sum = fma(left[k], right.at[k], sum);
-    return sum;
-  }
+  for (int k = 0; k < kRun; ++k) sum = fma(left[k], right.at[k], sum);
+  return sum;
+}
 
 template <class T>
 __device__ __forceinline__ void raise_top(SoftSums<T>& sums, T top) {
@@ -59,7 +59,7 @@ struct SoftReducer {
   static constexpr bool kRowsOwn = true;
   static constexpr int kPlanes = kAverages ? kMostPlanes : 1;
 
-  __device__ SoftReducer(const TileJob<T>& /*job*/, const int (&/*owners*/)[kOwned]) {
+  __device__ SoftReducer(const TileJob<T>& /*job*/, const int (& /*owners*/)[kOwned]) {
 #pragma unroll
     for (SoftSums<T>& sums : partials) sums = {.top = kExcluded<T> / 2};
   }
@@ -130,7 +130,7 @@ struct BestReducer {
   static constexpr bool kRowsOwn = true;
   static constexpr int kPlanes = 1;
 
-  __device__ BestReducer(const TileJob<T>& /*job*/, const int (&/*owners*/)[kOwned]) {
+  __device__ BestReducer(const TileJob<T>& /*job*/, const int (& /*owners*/)[kOwned]) {
 #pragma unroll
     for (BestTarget<T>& best : partials) best = {kExcluded<T> / 2, -1};
   }
@@ -207,14 +207,16 @@ struct MassReducer {
         bool any = false;
 #pragma unroll
         for (int o = 0; o < kOwned; ++o) {
-          chances[o] = add_products(inverse_weights[o] * add_products(T{0}, values[o][run], sloped), values[o][run], flat);
+          chances[o] = add_products(inverse_weights[o] * add_products(T{0}, values[o][run], sloped),
+                                    values[o][run], flat);
           uniforms[o] = next_uniform();
           any |= chances[o] > uniforms[o];
         }
         if (!any) continue;
 #pragma unroll
         for (int o = 0; o < kOwned; ++o) {
-          if (chances[o] > uniforms[o]) queue(job.queues, values[o][run], uniforms[o], targets[o], first + run * kRunStride);
+          if (chances[o] > uniforms[o])
+            queue(job.queues, values[o][run], uniforms[o], targets[o], first + run * kRunStride);
         }
       }
     }
@@ -288,7 +290,8 @@ __device__ __forceinline__ void write_partials(const TileJob<T>& job, const int 
 #pragma unroll
   for (int o = 0; o < kOwned; ++o) {
 #pragma unroll 1
-    for (int mask = 1; mask < kLanesPerOwner; mask *= 2) merge(partials[o], from_other_lane(partials[o], mask));
+    for (int mask = 1; mask < kLanesPerOwner; mask *= 2)
+      merge(partials[o], from_other_lane(partials[o], mask));
     if (threadIdx.x % kLanesPerOwner == 0)
       static_cast<Partial*>(job.partials)[Count{blockIdx.y} * job.owner_count + owners[o]] = partials[o];
   }

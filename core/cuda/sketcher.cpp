@@ -14,7 +14,8 @@ HitQueues<T> Sketcher<T>::open(const RowPlanes<T>& rows, Index first_row, const 
     constexpr double kLargestInverse = sizeof(T) == 4 ? 1e12 : 1e100;
     const Index m = target_weights.size();
     std::vector<T> inverses(round_up(m, kPadding));
-    for (Index j = 0; j < m; ++j) inverses[j] = static_cast<T>(std::min(1 / (m * target_weights[j]), kLargestInverse));
+    for (Index j = 0; j < m; ++j)
+      inverses[j] = static_cast<T>(std::min(1 / (m * target_weights[j]), kLargestInverse));
     inverse_weights_.upload(inverses.data(), std::ssize(inverses));
   }
   constexpr Count kUsualHitsPerRow = 40;
@@ -35,7 +36,8 @@ bool Sketcher<T>::collect(const HitQueues<T>& queues, const RowPlanes<T>& rows, 
   counters_.download(counters.data(), std::ssize(counters));
   const auto count = static_cast<Count>(counters.back().value);
   Count needed = divide_up(count, kQueues);
-  for (int queue = 0; queue < kQueues; ++queue) needed = std::max(needed, static_cast<Count>(counters[queue].value));
+  for (int queue = 0; queue < kQueues; ++queue)
+    needed = std::max(needed, static_cast<Count>(counters[queue].value));
   if (needed > capacity_) {
     capacity_ = needed + needed / 2;
     return false;
@@ -52,11 +54,13 @@ bool Sketcher<T>::collect(const HitQueues<T>& queues, const RowPlanes<T>& rows, 
     sketch.row_ends.push_back(std::ssize(sketch.entries) + ends[i]);
     sketch.row_weights.push_back(weights[i]);
   }
-  if (sketch.entries.empty()) advise_huge_pages(sketch.entries.data(), sketch.entries.capacity() * sizeof(Sketch::Entry));
-  download_items(drawn.entries.data(), count, sizeof(Sketch::Entry), [&](Count, Count some, const void* block) {
-    const auto* entries = static_cast<const Sketch::Entry*>(block);
-    sketch.entries.insert(sketch.entries.end(), entries, entries + some);
-  });
+  if (sketch.entries.empty())
+    advise_huge_pages(sketch.entries.data(), sketch.entries.capacity() * sizeof(Sketch::Entry));
+  download_items(drawn.entries.data(), count, sizeof(Sketch::Entry),
+                 [&](Count, Count some, const void* block) {
+                   const auto* entries = static_cast<const Sketch::Entry*>(block);
+                   sketch.entries.insert(sketch.entries.end(), entries, entries + some);
+                 });
   return true;
 }
 

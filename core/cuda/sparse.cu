@@ -10,7 +10,9 @@ namespace {
 
 constexpr int kLanesPerLine = 8;
 
-__device__ Count line_start(const SparseLines& matrix, Count line) { return line > 0 ? matrix.ends[line - 1] : 0; }
+__device__ Count line_start(const SparseLines& matrix, Count line) {
+  return line > 0 ? matrix.ends[line - 1] : 0;
+}
 
 __global__ void write_lines(LooseEntries sorted, SparseLines out) {
   const Count place = thread_number();
@@ -34,7 +36,8 @@ __global__ void write_lines(LooseEntries sorted, SparseLines out) {
 __global__ void write_transposed_keys(SparseLines matrix, LooseEntries out) {
   const Count line = thread_number() / kLanesPerLine;
   if (line >= matrix.lines) return;
-  for (Count k = line_start(matrix, line) + threadIdx.x % kLanesPerLine; k < matrix.ends[line]; k += kLanesPerLine) {
+  for (Count k = line_start(matrix, line) + threadIdx.x % kLanesPerLine; k < matrix.ends[line];
+       k += kLanesPerLine) {
     out.keys[k] = std::uint64_t(matrix.entries[k].target) << out.index_bits | line;
     out.shares[k] = matrix.entries[k].share;
   }
@@ -48,11 +51,13 @@ __global__ void multiply_lines(SparseLines matrix, SparseProduct product, double
     for (Count k = line_start(matrix, line) + lane, end = matrix.ends[line]; k < end; k += kLanesPerLine) {
       const Sketch::Entry entry = matrix.entries[k];
       const double share = entry.share;
-      sum += (product.squared ? share * share : share) * (product.vector != nullptr ? product.vector[entry.target] : 1);
+      sum += (product.squared ? share * share : share) *
+             (product.vector != nullptr ? product.vector[entry.target] : 1);
     }
   }
   sum = sum_over_lanes<kLanesPerLine>(sum);
-  if (line < matrix.lines && lane == 0) out[line] = product.factors != nullptr ? product.factors[line] * sum : sum;
+  if (line < matrix.lines && lane == 0)
+    out[line] = product.factors != nullptr ? product.factors[line] * sum : sum;
 }
 
 __global__ void divide_each(const double* weights, double scale, Count count, double* factors) {

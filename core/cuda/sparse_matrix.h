@@ -19,7 +19,10 @@ struct SparseMatrix {
 class EntryHeap {
  public:
   EntryHeap(Count room, Count indices)
-      : keys_(2 * room), shares_(2 * room), room_(room), index_bits_(std::bit_width(static_cast<std::uint64_t>(indices))) {}
+      : keys_(2 * room),
+        shares_(2 * room),
+        room_(room),
+        index_bits_(std::bit_width(static_cast<std::uint64_t>(indices))) {}
 
   LooseEntries loose() const { return {keys_.data(), shares_.data(), room_, index_bits_}; }
 

@@ -47,7 +47,8 @@ struct alignas(128) Workshop {
     const bool last_stage = first_step + kStageSteps >= steps;
     constexpr int kPlaneBytes = kTile * sizeof(float);
     filled[slot].arrive_and_expect((1 + owner_tiles) * bytes + (last_stage ? kPlanes * kPlaneBytes : 0));
-    filled[slot].copy(streamed[slot], reinterpret_cast<const Step*>(job.streamed) + tile * steps + first_step, bytes);
+    filled[slot].copy(streamed[slot], reinterpret_cast<const Step*>(job.streamed) + tile * steps + first_step,
+                      bytes);
     for (int i = 0; i < owner_tiles; ++i) {
       const Count owner_tile = blockIdx.x * kOwnerTiles + i;
       filled[slot].copy(owners[kDeep ? slot : i],
@@ -90,7 +91,8 @@ __device__ __forceinline__ void start_stage(hopper::Products& products, const ui
 }
 
 template <class Reduce, bool kDeep>
-__global__ __launch_bounds__(Workshop<kDeep>::kThreads, 1) void tensor_tiles(const __grid_constant__ TileJob<float> job) {
+__global__ __launch_bounds__(Workshop<kDeep>::kThreads,
+                             1) void tensor_tiles(const __grid_constant__ TileJob<float> job) {
   using Shop = Workshop<kDeep>;
   extern __shared__ __align__(128) unsigned char shared_memory[];
   Shop& shop = *reinterpret_cast<Shop*>(shared_memory);
@@ -128,10 +130,13 @@ __global__ __launch_bounds__(Workshop<kDeep>::kThreads, 1) void tensor_tiles(con
       const unsigned slot = turn % Shop::kSlots;
       shop.filled[slot].wait_for_end_of(turn / Shop::kSlots);
       if (job.tune == 0 && (turn > 0 || group > 0)) hopper::wait_for_turn(group);
-      start_stage<Reduce::kRowsOwn>(products, &shop.owners[kDeep ? slot : group / 2][0].high[0][group % 2 * kTile / 2],
-                                    shop.streamed[slot][0].high[0], min(steps - stage * kStageSteps, kStageSteps));
-      if (job.tune == 0 && (turn + 1 < turns || group + 1 < Shop::kGroups)) hopper::give_turn_to((group + 1) % Shop::kGroups);
-      if (const unsigned used = turn - Shop::kLag; threadIdx.x == 0 && turn >= Shop::kLag && used + Shop::kSlots < turns) {
+      start_stage<Reduce::kRowsOwn>(
+          products, &shop.owners[kDeep ? slot : group / 2][0].high[0][group % 2 * kTile / 2],
+          shop.streamed[slot][0].high[0], min(steps - stage * kStageSteps, kStageSteps));
+      if (job.tune == 0 && (turn + 1 < turns || group + 1 < Shop::kGroups))
+        hopper::give_turn_to((group + 1) % Shop::kGroups);
+      if (const unsigned used = turn - Shop::kLag;
+          threadIdx.x == 0 && turn >= Shop::kLag && used + Shop::kSlots < turns) {
         shop.emptied[used % Shop::kSlots].wait_for_end_of(used / Shop::kSlots);
         shop.template fetch<Reduce::kPlanes>(job, used + Shop::kSlots, steps, stages);
       }
@@ -147,8 +152,12 @@ __global__ __launch_bounds__(Workshop<kDeep>::kThreads, 1) void tensor_tiles(con
     const int first = tile * kTile + first_of_lane;
     if constexpr (Reduce::kRowsOwn) keep_values(job, owners, first, values);
     const auto& planes = shop.planes[(turn - 1) % Shop::kSlots];
-    reducer.take(job, values, [&](int plane, int run) {
-      return load_bundle<kRun>(&planes[plane][run * kRunStride + first_of_lane]); }, first);
+    reducer.take(
+        job, values,
+        [&](int plane, int run) {
+          return load_bundle<kRun>(&planes[plane][run * kRunStride + first_of_lane]);
+        },
+        first);
     shop.release(turn - 1);
     // The old products are dead. This frees their registers without an instruction.
 #pragma unroll
@@ -160,7 +169,8 @@ __global__ __launch_bounds__(Workshop<kDeep>::kThreads, 1) void tensor_tiles(con
 template <class Reduce, bool kDeep>
 void launch_tensor_tiles(const TileJob<float>& job) {
   using Shop = Workshop<kDeep>;
-  cudaFuncSetAttribute(tensor_tiles<Reduce, kDeep>, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Shop));
+  cudaFuncSetAttribute(tensor_tiles<Reduce, kDeep>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                       sizeof(Shop));
   const dim3 grid(job.owner_count / (Shop::kOwnerTiles * kTile), job.parts);
   tensor_tiles<Reduce, kDeep><<<grid, Shop::kThreads, sizeof(Shop)>>>(job);
   check_launch();

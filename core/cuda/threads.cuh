@@ -61,9 +61,7 @@ __device__ __forceinline__ double sum_over_lanes(double value) {
 
 /// The point that stands at a place of a split tile. The tensor cores give a thread two neighbouring
 /// places in every eight, and in this order those hold runs of neighbouring points.
-__device__ inline int point_at(int place) {
-  return (place & ~30) | (place & 6) << 2 | (place & 24) >> 2;
-}
+__device__ inline int point_at(int place) { return (place & ~30) | (place & 6) << 2 | (place & 24) >> 2; }
 
 __device__ inline double reduced_cost(const RowScale& scale, Count row, double score) {
   return scale.offsets[row] - scale.centre - score * scale.cost_per_score;

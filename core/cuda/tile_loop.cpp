@@ -20,7 +20,8 @@ double TileLoop<T>::pack(const Placed<T>& placed, Array<T>& packed) const {
       // High in the range of a half, so that the low halves keep their digits.
       constexpr int kTopExponent = 14;
       constexpr double kWidest = 0x1p40;
-      const double scale = std::exp2(kTopExponent - std::ilogb(std::clamp(placed.longest(), 1 / kWidest, kWidest)));
+      const double scale =
+          std::exp2(kTopExponent - std::ilogb(std::clamp(placed.longest(), 1 / kWidest, kWidest)));
       pack_split(placed.points, padded, static_cast<float>(scale),
                  packed.reserve(padded * round_up(frame_.dimension(), kStep)));
       return scale;
@@ -58,7 +59,8 @@ template <class T>
 bool TileLoop<T>::prefers_keeping() const {
   const Index kCheapOnTensorCores = tune("KEEP", 256);
   constexpr Index kCheapByFormula = 16;
-  return sizeof(T) == 8 || frame_.dimension() > (path_ == Path::tensor ? kCheapOnTensorCores : kCheapByFormula);
+  return sizeof(T) == 8 ||
+         frame_.dimension() > (path_ == Path::tensor ? kCheapOnTensorCores : kCheapByFormula);
 }
 
 template <class T>
@@ -71,7 +73,8 @@ Index TileLoop<T>::most_rows(bool keep) const {
   const Index dimension = std::max<Index>(frame_.dimension(), 1);
   const Index operations = Index{1} << (path_ == Path::tensor ? 45 : 41);
   const Index cost_bytes = padded_targets_ * Index{sizeof(T)};
-  Index rows = std::min(kRowBytes / (dimension * Index{sizeof(T)}), operations / (dimension + 16) / padded_targets_);
+  Index rows =
+      std::min(kRowBytes / (dimension * Index{sizeof(T)}), operations / (dimension + 16) / padded_targets_);
   if (keep) rows = std::min(rows, kKeptBytes / cost_bytes);
   if (path_ == Path::given) rows = kGivenBytes / cost_bytes;
   return std::clamp<Index>(rows / kPadding * kPadding, kPadding, kMostRows);

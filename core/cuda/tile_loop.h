@@ -16,7 +16,8 @@ class TileLoop {
   /// Frees what the piece holds.
   void release();
 
-  /// `job` holds the reducer's own inputs, and the slope per kernel cost. The result lasts until the next call.
+  /// `job` holds the reducer's own inputs, and the slope per kernel cost. The result lasts until the next
+  /// call.
   Partials reduce(Reducer reducer, TileJob<T> job);
   /// Rows x targets, both padded.
   T* kept() const { return kept_; }

@@ -36,7 +36,8 @@ class Sampler final : public Source {
     const Index first_task = rows.first / task_rows;
     parallel_for(divide_up(end, task_rows) - first_task, [&](Index task) {
       const Index first = std::max(rows.first, (first_task + task) * task_rows);
-      draw_range(first, std::min(end, (first_task + task + 1) * task_rows), points + (first - rows.first) * info_.dimension);
+      draw_range(first, std::min(end, (first_task + task + 1) * task_rows),
+                 points + (first - rows.first) * info_.dimension);
     });
   }
 

@@ -221,8 +221,10 @@ void check_batch(const Batch& batch, const Source& source, const Cost& cost, std
   const Index piece_rows = default_batch_rows(batch.dimension);
   std::atomic<bool> faulty = false;
   parallel_for(divide_up(batch.size, piece_rows), [&](Index piece) {
-    const Batch part = batch.slice({piece * piece_rows, std::min(piece_rows, batch.size - piece * piece_rows)});
-    if (!std::isfinite(part.point_matrix().sum() + part.weight_vector().sum()) || has_objection(part, cost)) faulty = true;
+    const Batch part =
+        batch.slice({piece * piece_rows, std::min(piece_rows, batch.size - piece * piece_rows)});
+    if (!std::isfinite(part.point_matrix().sum() + part.weight_vector().sum()) || has_objection(part, cost))
+      faulty = true;
   });
   if (faulty) {
     report_first_fault(batch, source, cost, role);

@@ -34,9 +34,13 @@ double median_seconds(int runs, const std::function<void()>& work) {
 void time_the_card(const char* source_file, const char* target_file, double epsilon, const char* mass_file) {
   const Measure source = load_measure(open_source(source_file), {}, "source");
   const Measure target = load_measure(open_source(target_file), {}, "target");
-  const Problem problem{make_float_source(source.points.cast<float>()), make_float_source(target.points.cast<float>()), {}, epsilon};
+  const Problem problem{make_float_source(source.points.cast<float>()),
+                        make_float_source(target.points.cast<float>()),
+                        {},
+                        epsilon};
   Result result;
-  fmt::print("{{\"solve\": {}", median_seconds(3, [&] { result = solve(problem, {.runtime = {.device = Device::cuda}}); }));
+  fmt::print("{{\"solve\": {}",
+             median_seconds(3, [&] { result = solve(problem, {.runtime = {.device = Device::cuda}}); }));
 
   const auto backend = make_backend(Device::cuda, target, {}, source.points.colwise().mean());
   Vector transform(source.size());
@@ -44,11 +48,13 @@ void time_the_card(const char* source_file, const char* target_file, double epsi
   Sketch sketch;
   const auto time_pass = [&](std::string_view name, double at_epsilon, bool sketches) {
     fmt::print(", \"{}\": {}", name, median_seconds(5, [&] {
-      mass.setZero();
-      sketch.clear();
-      backend->set_potential(result.potential, at_epsilon);
-      backend->sweep(source.batch(), {.transform = transform.data(), .mass = mass.data(), .sketch = sketches ? &sketch : nullptr});
-    }));
+                 mass.setZero();
+                 sketch.clear();
+                 backend->set_potential(result.potential, at_epsilon);
+                 backend->sweep(source.batch(), {.transform = transform.data(),
+                                                 .mass = mass.data(),
+                                                 .sketch = sketches ? &sketch : nullptr});
+               }));
   };
   backend->remember_costs(source.size());
   time_pass("float64 pass", epsilon, false);

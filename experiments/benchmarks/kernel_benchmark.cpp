@@ -16,13 +16,15 @@
 namespace stot {
 namespace {
 
-/// Floating-point operations a second of `multiply`, which does `pairs` inner products: the best of a few runs.
+/// Floating-point operations a second of `multiply`, which does `pairs` inner products: the best of a few
+/// runs.
 double best_rate(double pairs, Index dimension, const std::function<void()>& multiply) {
   double fastest = std::numeric_limits<double>::infinity();
   for (int run = 0; run < 4; ++run) {
     const auto start = std::chrono::steady_clock::now();
     multiply();
-    fastest = std::min(fastest, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    fastest =
+        std::min(fastest, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   return 2 * pairs * dimension / fastest;
 }
@@ -38,17 +40,20 @@ double openblas_rate() {
   const std::vector<float> factor(size_t{kSize} * kSize, 1);
   std::vector<float> product(factor.size());
   return best_rate(product.size(), kSize, [&] {
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, kSize, kSize, kSize, 1, factor.data(), kSize, factor.data(), kSize, 0, product.data(), kSize);
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, kSize, kSize, kSize, 1, factor.data(), kSize,
+                factor.data(), kSize, 0, product.data(), kSize);
   });
 }
 
-/// OpenBLAS falls back to narrower vectors on a processor that is newer than itself, and would then flatter us.
+/// OpenBLAS falls back to narrower vectors on a processor that is newer than itself, and would then flatter
+/// us.
 double own_product_rate() {
   const Measure cloud = random_cloud(4096, 512, 3);
   const auto backend = make_cpu_backend(cloud, Cost::parse("dot"), {});
   backend->set_precision(Precision::float32);
   backend->set_potential(Vector::Zero(cloud.size()), 0);
-  return best_rate(static_cast<double>(cloud.size()) * cloud.size(), cloud.dimension(), [&] { backend->sweep(cloud.batch(), {}); });
+  return best_rate(static_cast<double>(cloud.size()) * cloud.size(), cloud.dimension(),
+                   [&] { backend->sweep(cloud.batch(), {}); });
 }
 
 struct Shape {
@@ -125,7 +130,8 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   const double own = stot::own_product_rate();
   const double openblas = stot::openblas_rate();
-  benchmark::AddCustomContext("GFLOP/s", fmt::format("OpenBLAS {:.0f} ({}), stot {:.0f}", openblas / 1e9, openblas_get_corename(), own / 1e9));
+  benchmark::AddCustomContext("GFLOP/s", fmt::format("OpenBLAS {:.0f} ({}), stot {:.0f}", openblas / 1e9,
+                                                     openblas_get_corename(), own / 1e9));
   benchmark::AddCustomContext("instruction set", std::string(stot::instruction_set()));
   stot::register_shapes(std::max(own, openblas));
   benchmark::RunSpecifiedBenchmarks();

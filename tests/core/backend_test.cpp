@@ -159,7 +159,9 @@ TEST(Backend, SlowSketchIsAnUnbiasedSampleOfThePlan) {
     Scene scene = make_scene("sqeuclidean", 12, 1100, 2, 0.1);
     scene.target.weights = lognormal_weights(1100, sigma, 3);
     const Swept plan = scene.sweep(*scene.backend(Device::reference, Precision::float64));
-    const auto check = [&](Device device, Precision precision) { expect_unbiased_sketch(scene, plan, device, precision); };
+    const auto check = [&](Device device, Precision precision) {
+      expect_unbiased_sketch(scene, plan, device, precision);
+    };
     check(Device::reference, Precision::float64);
     for_each_instruction_set([&](std::string_view) {
       check(Device::cpu, Precision::float32);

@@ -22,12 +22,17 @@ class Cuda : public ::testing::Test {
     }
   }
 
-  static Swept truth(const Scene& scene) { return scene.sweep(*scene.backend(Device::reference, Precision::float64)); }
+  static Swept truth(const Scene& scene) {
+    return scene.sweep(*scene.backend(Device::reference, Precision::float64));
+  }
 
   /// Only the transform and the mass, which may take other paths than all outputs together.
   static Swept lean_sweep(const Scene& scene, Backend& backend, const Batch& rows, Sketch* sketch = nullptr) {
     Swept out{.transform = Vector(rows.size), .mass = Vector::Zero(scene.target.size())};
-    backend.sweep(rows, {.transform = out.transform.data(), .mass = out.mass.data(), .sketch = sketch, .softness = scene.softness});
+    backend.sweep(rows, {.transform = out.transform.data(),
+                         .mass = out.mass.data(),
+                         .sketch = sketch,
+                         .softness = scene.softness});
     out.rounding = backend.rounding();
     return out;
   }
@@ -35,11 +40,17 @@ class Cuda : public ::testing::Test {
   static void expect_lean_agreement(const Scene& scene, const Swept& expected, Precision precision) {
     const Swept actual = lean_sweep(scene, *scene.backend(Device::cuda, precision), scene.source.batch());
     const double scale = expected.transform.cwiseAbs().maxCoeff() + 2 * scene.potential.cwiseAbs().maxCoeff();
-    const double limit = actual.rounding.absolute + expected.rounding.absolute + 2 * actual.rounding.relative * scale;
+    const double limit =
+        actual.rounding.absolute + expected.rounding.absolute + 2 * actual.rounding.relative * scale;
     EXPECT_LE((actual.transform - expected.transform).cwiseAbs().maxCoeff(), limit);
     const double share_limit = scene.epsilon > 0 ? 4 * limit / scene.epsilon : 1e-14;
     EXPECT_LE((actual.mass - expected.mass).lpNorm<1>(), share_limit * expected.mass.sum());
-    if (getenv("SHOW") && scene.source.size() > 100) printf("%s d=%ld f%d err/limit %.3f  cpu limit ratio %.2f\n", scene.cost.name().c_str(), scene.source.dimension(), precision == Precision::float32 ? 32 : 64, (actual.transform - expected.transform).cwiseAbs().maxCoeff() / limit, limit / lean_sweep(scene, *scene.backend(Device::cpu, precision), scene.source.batch()).rounding.absolute);
+    if (getenv("SHOW") && scene.source.size() > 100)
+      printf("%s d=%ld f%d err/limit %.3f  cpu limit ratio %.2f\n", scene.cost.name().c_str(),
+             scene.source.dimension(), precision == Precision::float32 ? 32 : 64,
+             (actual.transform - expected.transform).cwiseAbs().maxCoeff() / limit,
+             limit / lean_sweep(scene, *scene.backend(Device::cpu, precision), scene.source.batch())
+                         .rounding.absolute);
   }
 
   static void check(const Scene& scene) {
@@ -55,9 +66,10 @@ class Cuda : public ::testing::Test {
 };
 
 TEST_F(Cuda, EveryCostMatchesTheReferenceOnRaggedShapes) {
-  for (const char* cost : {"sqeuclidean", "euclidean", "cityblock", "cosine", "dot", "haversine", "minkowski:3",
-                           "minkowski:1.3", "euclidean^3", "sqeuclidean^1.2"}) {
-    for (const auto [n, m, dimension] : {std::array<Index, 3>{1, 1, 2}, {7, 3, 2}, {13, 65, 5}, {31, 130, 17}}) {
+  for (const char* cost : {"sqeuclidean", "euclidean", "cityblock", "cosine", "dot", "haversine",
+                           "minkowski:3", "minkowski:1.3", "euclidean^3", "sqeuclidean^1.2"}) {
+    for (const auto [n, m, dimension] :
+         {std::array<Index, 3>{1, 1, 2}, {7, 3, 2}, {13, 65, 5}, {31, 130, 17}}) {
       for (const double epsilon : {0.0, 0.02, 5.0}) check(make_scene(cost, n, m, dimension, epsilon));
     }
     const Scene scene = make_scene(cost, 9, 300, 4, 0);
@@ -66,7 +78,8 @@ TEST_F(Cuda, EveryCostMatchesTheReferenceOnRaggedShapes) {
 }
 
 TEST_F(Cuda, ProductsMatchTheReferenceInEachNumberOfStages) {
-  for (const Index dimension : {1, 3, 16, 33, 64, 65, 130, 300, 784}) check(make_scene("sqeuclidean", 301, 702, dimension, 0.02));
+  for (const Index dimension : {1, 3, 16, 33, 64, 65, 130, 300, 784})
+    check(make_scene("sqeuclidean", 301, 702, dimension, 0.02));
 }
 
 TEST_F(Cuda, RoundingLimitHoldsWhereAllTermsOfAProductHaveOneSign) {
@@ -81,9 +94,12 @@ TEST_F(Cuda, RoundingLimitHoldsWhereAllTermsOfAProductHaveOneSign) {
 }
 
 TEST_F(Cuda, ManyTilesAndPiecesMatchTheProcessor) {
-  for (const auto [n, m, dimension] : {std::array<Index, 3>{270'001, 300, 2}, {500, 70'001, 3}, {9001, 9003, 64}, {6001, 2000, 784}}) {
-    Scene scene{normal_measure(n, dimension, 1, 1), normal_measure(m, dimension, 2, 1), Cost(), normal_points(m, 1, 3), 0.02 * dimension};
-    const Swept expected = lean_sweep(scene, *scene.backend(Device::cpu, Precision::float64), scene.source.batch());
+  for (const auto [n, m, dimension] :
+       {std::array<Index, 3>{270'001, 300, 2}, {500, 70'001, 3}, {9001, 9003, 64}, {6001, 2000, 784}}) {
+    Scene scene{normal_measure(n, dimension, 1, 1), normal_measure(m, dimension, 2, 1), Cost(),
+                normal_points(m, 1, 3), 0.02 * dimension};
+    const Swept expected =
+        lean_sweep(scene, *scene.backend(Device::cpu, Precision::float64), scene.source.batch());
     for (const Precision precision : kPrecisions) expect_lean_agreement(scene, expected, precision);
   }
 }
@@ -128,7 +144,8 @@ TEST_F(Cuda, MatrixAndCustomCostsMatchTheBuiltInOne) {
     for (Index i = 0; i < x.rows(); ++i) costs.row(i) = (y.rowwise() - x.row(i)).cwiseAbs().rowwise().sum();
   });
   expect_agreement(scene, expected, Precision::float64, Device::cuda);
-  scene.cost = Cost::custom("broken", [](const auto&, const auto&, Eigen::Ref<Matrix> costs) { costs.setConstant(NAN); });
+  scene.cost = Cost::custom(
+      "broken", [](const auto&, const auto&, Eigen::Ref<Matrix> costs) { costs.setConstant(NAN); });
   EXPECT_THROW(scene.costs(Device::cuda), InputError);
 }
 
@@ -141,7 +158,8 @@ TEST_F(Cuda, TopKMatchesTheReferenceWithTiesAndCeilings) {
     for (const Index k : {1, 9, 70, 1200}) {
       const auto best = [&](Device device, Precision precision) {
         std::pair found{IndexMatrix(19, k), Matrix(19, k)};
-        scene.backend(device, precision)->top_k(scene.source.batch(), {k, limit, found.first.data(), found.second.data()});
+        scene.backend(device, precision)
+            ->top_k(scene.source.batch(), {k, limit, found.first.data(), found.second.data()});
         found.second = found.second.cwiseMin(100);
         return found;
       };
@@ -158,7 +176,8 @@ TEST_F(Cuda, SketchIsAnUnbiasedSampleOfThePlan) {
   for (const auto& [dimension, sigma] : {std::pair{2, 0.0}, {5, 1.5}}) {
     Scene scene = make_scene("sqeuclidean", 12, 1100, dimension, 0.1);
     scene.target.weights = lognormal_weights(1100, sigma, 3);
-    for (const Precision precision : kPrecisions) expect_unbiased_sketch(scene, truth(scene), Device::cuda, precision);
+    for (const Precision precision : kPrecisions)
+      expect_unbiased_sketch(scene, truth(scene), Device::cuda, precision);
   }
 }
 
@@ -166,11 +185,13 @@ TEST_F(Cuda, ASketchThatKeepsEveryPairIsThePlan) {
   const Scene scene = make_scene("sqeuclidean", 700, 900, 5, 1);
   const Swept plan = truth(scene);
   Sketch sketch;
-  scene.backend(Device::cuda, Precision::float32)->sweep(scene.source.batch(), {.sketch = &sketch, .sketch_rule = {.density = 1e15}});
+  scene.backend(Device::cuda, Precision::float32)
+      ->sweep(scene.source.batch(), {.sketch = &sketch, .sketch_rule = {.density = 1e15}});
   ASSERT_EQ(sketch.row_ends.size(), 700);
   Matrix shares = Matrix::Zero(700, 900);
   for (Index i = 0, entry = 0; i < 700; ++i) {
-    for (; entry < sketch.row_ends[i]; ++entry) shares(i, sketch.entries[entry].target) += sketch.entries[entry].share;
+    for (; entry < sketch.row_ends[i]; ++entry)
+      shares(i, sketch.entries[entry].target) += sketch.entries[entry].share;
   }
   EXPECT_TRUE(shares.isApprox(plan.shares, 1e-5));
   EXPECT_TRUE(Vector::Map(sketch.row_weights.data(), 700) == scene.source.weights);
@@ -195,7 +216,9 @@ TEST_F(Cuda, BitsDependNeitherOnTheRunNorOnThreadsNorOnRememberedRows) {
         EXPECT_TRUE(backend->remembers_all());
         EXPECT_TRUE(actual.mass == expected.mass && actual.transform == expected.transform);
         ASSERT_TRUE(sketch.row_ends == first.row_ends);
-        EXPECT_EQ(std::memcmp(sketch.entries.data(), first.entries.data(), first.entries.size() * sizeof(Sketch::Entry)), 0);
+        EXPECT_EQ(std::memcmp(sketch.entries.data(), first.entries.data(),
+                              first.entries.size() * sizeof(Sketch::Entry)),
+                  0);
       }
     });
   }
@@ -206,7 +229,8 @@ TEST_F(Cuda, LinksMatchTheProcessors) {
   const auto backend = scene.backend(Device::cpu, Precision::float32);
   std::array<Sketch, 2> halves;
   for (Index half = 0; half < 2; ++half)
-    backend->sweep(scene.source.batch().slice({1500 * half, 1500}), {.sketch = &halves[half], .sketch_rule = {.density = 64}});
+    backend->sweep(scene.source.batch().slice({1500 * half, 1500}),
+                   {.sketch = &halves[half], .sketch_rule = {.density = 64}});
   const std::array<const Sketch*, 2> sketches{halves.data(), &halves[1]};
   const auto card = make_links(Device::cuda, sketches, 2000, 0.7);
   const auto host = make_links(Device::cpu, sketches, 2000, 0.7);

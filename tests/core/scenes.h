@@ -80,7 +80,8 @@ inline Scene make_scene(const std::string& cost, Index n, Index m, Index dimensi
   return scene;
 }
 
-inline void expect_agreement(const Scene& scene, const Swept& expected, Precision precision, Device device = Device::cpu) {
+inline void expect_agreement(const Scene& scene, const Swept& expected, Precision precision,
+                             Device device = Device::cpu) {
   const Swept actual = scene.sweep(*scene.backend(device, precision));
   const Matrix costs = scene.costs();
   // The back end's own error limit must hold, and must not be slack enough to hide a fault.
@@ -110,24 +111,25 @@ inline void expect_agreement(const Scene& scene, const Swept& expected, Precisio
   }
 }
 
-    inline void expect_unbiased_sketch(const Scene& scene, const Swept& plan, Device device, Precision precision) {
-      constexpr int kDraws = 300;
-      const auto backend = scene.backend(device, precision);
-      Vector mass = Vector::Zero(scene.target.size());
-      Vector variance = Vector::Zero(scene.target.size());
-      for (std::uint64_t key = 0; key < kDraws; ++key) {
-        Sketch sketch;
-        backend->sweep(scene.source.batch(), {.sketch = &sketch, .sketch_rule = {.density = 4, .key = key}});
-        for (size_t row = 0, entry = 0; row < sketch.row_ends.size(); ++row) {
-          for (; entry < sketch.row_ends[row]; ++entry) {
-            const double part = sketch.row_weights[row] * sketch.entries[entry].share / kDraws;
-            mass[sketch.entries[entry].target] += part;
-            variance[sketch.entries[entry].target] += part * part;
-          }
-        }
+inline void expect_unbiased_sketch(const Scene& scene, const Swept& plan, Device device,
+                                   Precision precision) {
+  constexpr int kDraws = 300;
+  const auto backend = scene.backend(device, precision);
+  Vector mass = Vector::Zero(scene.target.size());
+  Vector variance = Vector::Zero(scene.target.size());
+  for (std::uint64_t key = 0; key < kDraws; ++key) {
+    Sketch sketch;
+    backend->sweep(scene.source.batch(), {.sketch = &sketch, .sketch_rule = {.density = 4, .key = key}});
+    for (size_t row = 0, entry = 0; row < sketch.row_ends.size(); ++row) {
+      for (; entry < sketch.row_ends[row]; ++entry) {
+        const double part = sketch.row_weights[row] * sketch.entries[entry].share / kDraws;
+        mass[sketch.entries[entry].target] += part;
+        variance[sketch.entries[entry].target] += part * part;
       }
-      EXPECT_NEAR(mass.sum(), 1, 0.02);
-      EXPECT_LT((mass - plan.mass).squaredNorm(), 1.3 * variance.sum());
     }
+  }
+  EXPECT_NEAR(mass.sum(), 1, 0.02);
+  EXPECT_LT((mass - plan.mass).squaredNorm(), 1.3 * variance.sum());
+}
 
 }  // namespace stot::testing

@@ -59,12 +59,14 @@ TEST(Pipeline, StopsWhenCancelled) {
   std::atomic<bool> cancel = false;
   int batches = 0;
   const auto consume = [&](const Batch&) { cancel = ++batches == 3; };
-  EXPECT_THROW(stream_rows(CountingSource(1000), {.batch_rows = 10}, {.cancel = &cancel}, consume), Interrupted);
+  EXPECT_THROW(stream_rows(CountingSource(1000), {.batch_rows = 10}, {.cancel = &cancel}, consume),
+               Interrupted);
   EXPECT_EQ(batches, 3);
 }
 
 TEST(Survey, NamesTheFirstBadRow) {
-  const auto expect_refused = [](const Matrix& points, const Vector& weights, const char* cost, const char* message) {
+  const auto expect_refused = [](const Matrix& points, const Vector& weights, const char* cost,
+                                 const char* message) {
     EXPECT_THAT([&] { load_measure(make_source(points, weights, "cloud.h5"), Cost::parse(cost), "source"); },
                 ::testing::ThrowsMessage<InputError>(::testing::ContainsRegex(message)));
   };
@@ -84,7 +86,9 @@ TEST(Survey, NamesTheFirstBadRow) {
 
 TEST(Survey, FingerprintFollowsTheValuesAndNotTheirType) {
   FloatMatrix points = normal_points(50, 3, 2).cast<float>();
-  const auto fingerprint = [](const SourcePtr& source) { return check_source(source, {}, "source", {}).survey.fingerprint; };
+  const auto fingerprint = [](const SourcePtr& source) {
+    return check_source(source, {}, "source", {}).survey.fingerprint;
+  };
   const std::uint64_t original = fingerprint(make_float_source(points));
   EXPECT_EQ(fingerprint(make_source(points.cast<double>())), original);
   EXPECT_NE(fingerprint(make_float_source(points, lognormal_weights(50, 1, 1))), original);
@@ -103,7 +107,8 @@ TEST(Samplers, RowsDependOnlyOnTheSeedAndTheirNumber) {
 
 TEST(Samplers, MixtureHasItsMoments) {
   const Matrix covariance{{1, 1.5}, {1.5, 4}};
-  const SourcePtr mixture = mixture_sampler({{Vector::Zero(2), covariance, 3}, {Vector::Constant(2, 4), {}, 1}}, 3);
+  const SourcePtr mixture =
+      mixture_sampler({{Vector::Zero(2), covariance, 3}, {Vector::Constant(2, 4), {}, 1}}, 3);
   const Matrix points = load_measure(take_rows(mixture, {0, 100000}), {}, "source").points;
   EXPECT_NEAR(points.col(0).mean(), 1, 0.03);
   EXPECT_NEAR(points.col(0).dot(points.col(1)) / 1e5, 0.75 * 1.5 + 0.25 * 16, 0.1);

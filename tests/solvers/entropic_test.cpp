@@ -15,7 +15,8 @@ Result expect_honest_solve(const DenseProblem& dense, const Options& options = {
   const double tolerance = options.tolerance.value_or(1e-3);
   EXPECT_LE(at.marginal_error, tolerance);
   EXPECT_NEAR(*result.marginal_error, at.marginal_error, tolerance / 10);
-  EXPECT_NEAR(*result.value, at.semi_dual, (*result.value - *result.lower_bound) + 1e-12 * std::abs(at.semi_dual));
+  EXPECT_NEAR(*result.value, at.semi_dual,
+              (*result.value - *result.lower_bound) + 1e-12 * std::abs(at.semi_dual));
   EXPECT_LE(*result.upper_bound - *result.lower_bound, tolerance * std::abs(*result.value) + 1e-14);
   return result;
 }
@@ -31,7 +32,9 @@ struct Variant {
   bool textbook = false;
 };
 
-void PrintTo(const Variant& variant, std::ostream* stream) { *stream << variant.method << (variant.textbook ? "-textbook" : ""); }
+void PrintTo(const Variant& variant, std::ostream* stream) {
+  *stream << variant.method << (variant.textbook ? "-textbook" : "");
+}
 
 class EveryMethod : public ::testing::TestWithParam<Variant> {
  protected:
@@ -74,19 +77,23 @@ TEST_P(EveryMethod, CostMatrixWithEmptyRowsAndColumnsMatchesThePoints) {
   const double value = dense.optimum().value;
   const Result from_points = expect_honest_solve(dense, options());
   const Matrix negative = dense.costs().array() - 10;
-  const Result from_matrix = solve(cost_matrix_problem(make_source(negative, 7 * dense.source.weights), dense.target.weights, dense.epsilon), options());
+  const Result from_matrix = solve(cost_matrix_problem(make_source(negative, 7 * dense.source.weights),
+                                                       dense.target.weights, dense.epsilon),
+                                   options());
   expect_brackets(from_points, value);
   expect_brackets(from_matrix, value - 10);
   // A target without weight gets the c-transform, like any other at the optimum.
   for (const Result* result : {&from_points, &from_matrix}) {
     const Vector transform = dense.soft_minimum(dense.costs(), result->potential, dense.target.weights);
-    EXPECT_NEAR(result->potential[3], dense.soft_minimum(dense.costs().transpose(), transform, dense.source.weights)[3], 1e-9);
+    EXPECT_NEAR(result->potential[3],
+                dense.soft_minimum(dense.costs().transpose(), transform, dense.source.weights)[3], 1e-9);
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Entropic, EveryMethod,
-                         ::testing::Values(Variant{"newton"}, Variant{"sag"}, Variant{"saga"}, Variant{"sinkhorn"},
-                                           Variant{"sag", true}, Variant{"saga", true}, Variant{"sinkhorn", true}));
+                         ::testing::Values(Variant{"newton"}, Variant{"sag"}, Variant{"saga"},
+                                           Variant{"sinkhorn"}, Variant{"sag", true}, Variant{"saga", true},
+                                           Variant{"sinkhorn", true}));
 
 TEST(Entropic, SlowWildScalesAndWeightsAgreeAcrossMethods) {
   for (std::uint64_t seed = 0; seed < 40; ++seed) {
@@ -160,7 +167,8 @@ TEST(Entropic, GradientMatchesFiniteDifferences) {
   const Vector gradient = dense.target.weights - evaluate(potential).mass;
   for (Index j = 0; j < 12; ++j) {
     const Vector nudge = 1e-5 * Vector::Unit(12, j);
-    EXPECT_NEAR((evaluate(potential + nudge).value - evaluate(potential - nudge).value) / 2e-5, gradient[j], 1e-8);
+    EXPECT_NEAR((evaluate(potential + nudge).value - evaluate(potential - nudge).value) / 2e-5, gradient[j],
+                1e-8);
   }
 }
 
@@ -181,8 +189,8 @@ TEST(Entropic, SlowHardGeometriesNeedFewPasses) {
   expect_quick("an outlier in the source", dense);
   dense.target.points.row(7).setConstant(1e6);
   expect_quick("an outlier in both", dense);
- dense.source.points.row(0).setZero();
- expect_quick("an outlier in the target", dense);
+  dense.source.points.row(0).setZero();
+  expect_quick("an outlier in the target", dense);
 
   dense = gaussian_problem(300, 260, 2, 0.02, 10, 0);
   dense.source.points = dense.source.points.array().cube();

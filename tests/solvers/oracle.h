@@ -14,13 +14,15 @@ struct DenseProblem {
   Penalties unbalanced;
 
   Problem problem() const {
-    return {make_source(source.points, source.weights), make_source(target.points, target.weights), cost, epsilon, unbalanced};
+    return {make_source(source.points, source.weights), make_source(target.points, target.weights), cost,
+            epsilon, unbalanced};
   }
 
   Matrix costs() const {
     Matrix all(source.size(), target.size());
     for (Index i = 0; i < all.rows(); ++i) {
-      for (Index j = 0; j < all.cols(); ++j) all(i, j) = cost(source.batch().point(i), target.batch().point(j), source.dimension());
+      for (Index j = 0; j < all.cols(); ++j)
+        all(i, j) = cost(source.batch().point(i), target.batch().point(j), source.dimension());
     }
     return all;
   }
@@ -30,7 +32,8 @@ struct DenseProblem {
     Vector result(all.rows());
     for (Index i = 0; i < all.rows(); ++i) {
       double least = std::numeric_limits<double>::infinity();
-      for (Index j = 0; j < all.cols(); ++j) least = weights[j] > 0 ? std::min(least, all(i, j) - potential[j]) : least;
+      for (Index j = 0; j < all.cols(); ++j)
+        least = weights[j] > 0 ? std::min(least, all(i, j) - potential[j]) : least;
       double sum = 0;
       for (Index j = 0; j < all.cols(); ++j) {
         if (weights[j] > 0) sum += weights[j] * std::exp((least + potential[j] - all(i, j)) / epsilon);
@@ -51,7 +54,8 @@ struct DenseProblem {
   Figures figures_at(const Vector& potential) const {
     const Matrix all = costs();
     const Vector transform = soft_minimum(all, potential, target.weights) / (1 + epsilon / unbalanced.source);
-    Figures at{.semi_dual = source.weights.dot(transform) + target.weights.dot(potential), .mass = Vector::Zero(all.cols())};
+    Figures at{.semi_dual = source.weights.dot(transform) + target.weights.dot(potential),
+               .mass = Vector::Zero(all.cols())};
     Vector row_mass = Vector::Zero(all.rows());
     for (Index i = 0; i < all.rows(); ++i) {
       for (Index j = 0; j < all.cols(); ++j) {
@@ -66,9 +70,13 @@ struct DenseProblem {
       }
     }
     const auto penalty = [](double strength, const Vector& mass, const Vector& weights) {
-      return std::isinf(strength) ? 0 : strength * (mass.array() * (mass.array() / weights.array()).log() - mass.array() + weights.array()).sum();
+      return std::isinf(strength) ? 0
+                                  : strength * (mass.array() * (mass.array() / weights.array()).log() -
+                                                mass.array() + weights.array())
+                                                   .sum();
     };
-    at.value += penalty(unbalanced.source, row_mass, source.weights) + penalty(unbalanced.target, at.mass, target.weights);
+    at.value += penalty(unbalanced.source, row_mass, source.weights) +
+                penalty(unbalanced.target, at.mass, target.weights);
     at.marginal_error = (at.mass - target.weights).lpNorm<1>();
     return at;
   }
@@ -79,8 +87,10 @@ struct DenseProblem {
     const Matrix transposed = all.transpose();
     Vector potential = Vector::Zero(target.size());
     for (double change = 1; change > 1e-12 * epsilon;) {
-      const Vector transform = soft_minimum(all, potential, target.weights) / (1 + epsilon / unbalanced.source);
-      const Vector next = soft_minimum(transposed, transform, source.weights) / (1 + epsilon / unbalanced.target);
+      const Vector transform =
+          soft_minimum(all, potential, target.weights) / (1 + epsilon / unbalanced.source);
+      const Vector next =
+          soft_minimum(transposed, transform, source.weights) / (1 + epsilon / unbalanced.target);
       change = (next - potential).lpNorm<Eigen::Infinity>();
       potential = next;
     }
@@ -89,8 +99,10 @@ struct DenseProblem {
 };
 
 /// Two Gaussian clouds, a little apart, with log-normal weights.
-inline DenseProblem gaussian_problem(Index n, Index m, Index dimension, double epsilon, std::uint64_t seed, double sigma = 0.5) {
-  DenseProblem dense{normal_measure(n, dimension, 2 * seed, sigma), normal_measure(m, dimension, 2 * seed + 1, sigma), epsilon};
+inline DenseProblem gaussian_problem(Index n, Index m, Index dimension, double epsilon, std::uint64_t seed,
+                                     double sigma = 0.5) {
+  DenseProblem dense{normal_measure(n, dimension, 2 * seed, sigma),
+                     normal_measure(m, dimension, 2 * seed + 1, sigma), epsilon};
   dense.target.points.array() += 0.5;
   return dense;
 }

@@ -28,7 +28,8 @@ class ScoreScale {
     }
     if (epsilon > 0 && log_weights_.size() == 0) {
       // Relative to the largest, so that equal weights add no rounding.
-      log_weights_ = weights.unaryExpr([&](double b) { return b > 0 && b != largest_weight_ ? std::log2(b / largest_weight_) : 0; });
+      log_weights_ = weights.unaryExpr(
+          [&](double b) { return b > 0 && b != largest_weight_ ? std::log2(b / largest_weight_) : 0; });
     }
     epsilon_ = epsilon;
     cost_per_score_ = epsilon > 0 ? epsilon * std::numbers::ln2 : unit;

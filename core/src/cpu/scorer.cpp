@@ -18,7 +18,8 @@ Index rows_per_group(Index targets, Index bytes_per_target) {
   constexpr Index kMostRows = 96;
   constexpr Index kMostScores = Index{1} << 23;
   if (targets * bytes_per_target <= kCachedBytes) return kTileRows;
-  const Index wanted = std::min({std::max(bytes_per_target / 4, 2 * kTileRows), kMostRows, kMostScores / targets});
+  const Index wanted =
+      std::min({std::max(bytes_per_target / 4, 2 * kTileRows), kMostRows, kMostScores / targets});
   return std::max(kTileRows, round_up(wanted, kTileRows));
 }
 

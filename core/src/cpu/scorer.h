@@ -52,8 +52,12 @@ class Scorer {
     scale_.set(potential, epsilon, target_.weights, target_offsets_, frame_.unit(), bias_.data());
   }
   double epsilon() const { return scale_.epsilon(); }
-  double reduced_cost(double row_offset, double score) const { return scale_.reduced_cost(row_offset, score); }
-  double score_of(double row_offset, double reduced_cost) const { return scale_.score_of(row_offset, reduced_cost); }
+  double reduced_cost(double row_offset, double score) const {
+    return scale_.reduced_cost(row_offset, score);
+  }
+  double score_of(double row_offset, double reduced_cost) const {
+    return scale_.score_of(row_offset, reduced_cost);
+  }
   double rounded_bias(Index j) const { return scale_.rounded_bias(target_offsets_[j], bias_[j]); }
   Rounding rounding(double longest_row) const;
 
@@ -68,7 +72,9 @@ class Scorer {
   /// The remembered costs that the next group will want in place of these, or null.
   const T* upcoming_costs(const RowGroup<T>& group, Index i, Index first_target) const {
     const Index row = group.batch.row_number(i) + group.batch.size;
-    return group.remembered && row < std::ssize(row_is_remembered_) ? remembered_costs_.data() + row * padded_ + first_target : nullptr;
+    return group.remembered && row < std::ssize(row_is_remembered_)
+               ? remembered_costs_.data() + row * padded_ + first_target
+               : nullptr;
   }
   Index bytes_to_remember(Index rows) const;
   void remember_costs(Index rows);

@@ -117,8 +117,7 @@ void SoftReducer<T>::absorb(Index i, Index chunk, T largest, const T* ahead) {
     return;
   }
   chunk_shift = row.shift;
-  const auto [sum, moment] =
-      kernels.exponentiate(scores, count, row.shift, ahead);
+  const auto [sum, moment] = kernels.exponentiate(scores, count, row.shift, ahead);
   row.sum += sum;
   row.moment += moment;
 }
@@ -172,7 +171,8 @@ void SoftReducer<T>::add_mass(Index tile, Index chunk, TaskSums<T>& sums) {
   const auto [first, count] = scorer_->chunk(chunk);
   const TileOf<T*> rows = tile_terms(tile, first);
   scorer_->kernels().add_rows(rows.data(), weights.data(), count, sums.mass.data() + first);
-  if (sums.has_squares) scorer_->kernels().add_squared_rows(rows.data(), weights.data(), count, sums.squared_mass.data() + first);
+  if (sums.has_squares)
+    scorer_->kernels().add_squared_rows(rows.data(), weights.data(), count, sums.squared_mass.data() + first);
 }
 
 template <class T>
@@ -287,7 +287,8 @@ void SoftReducer<T>::average_by_column(Index i) const {
       const double factor = share_factor(i, chunk);
       if (factor > 0) sum += factor * scorer_->kernels().dot(terms(i) + first, column + first, count);
     }
-    outputs_->averages[i * columns + k] = inputs_->value_scale.centres[k] + inputs_->value_scale.scales[k] * sum;
+    outputs_->averages[i * columns + k] =
+        inputs_->value_scale.centres[k] + inputs_->value_scale.scales[k] * sum;
   }
 }
 
@@ -322,7 +323,8 @@ void SoftReducer<T>::average_by_tiles() {
     }
   }
   for (auto row : averages.rowwise())
-    row = row.cwiseProduct(inputs_->value_scale.scales.transpose()) + inputs_->value_scale.centres.transpose();
+    row =
+        row.cwiseProduct(inputs_->value_scale.scales.transpose()) + inputs_->value_scale.centres.transpose();
 }
 
 template class SoftReducer<float>;

@@ -98,7 +98,8 @@ class SoftReducer {
   Index stride_ = 0;
   std::vector<Row> rows_;
   std::vector<double> factors_;  ///< Per chunk and row. Until finish_rows(), the chunk's shift.
-  std::vector<TileOf<T>> owed_;  ///< Per tile and chunk, the factors on terms that are yet to be added to the mass.
+  std::vector<TileOf<T>>
+      owed_;  ///< Per tile and chunk, the factors on terms that are yet to be added to the mass.
   Buffer<T> products_;
 };
 

@@ -33,7 +33,8 @@ void SweepInputs<T>::pack_values(const Scorer<T>& scorer, const Matrix& given) {
   const Index panel = scorer.kernels().panel;
   const bool tiled = columns >= kLeastTiledColumns;
   padded_columns = tiled ? round_up(columns, panel) : columns;
-  value_scale = ValueScale(given, scorer.target().weights, sizeof(T) == 4 ? Precision::float32 : Precision::float64);
+  value_scale =
+      ValueScale(given, scorer.target().weights, sizeof(T) == 4 ? Precision::float32 : Precision::float64);
   const Vector inverse_scales = value_scale.scales.cwiseInverse();
   values.fill(scorer.padded_targets() * padded_columns, 0);
   for (Index chunk = 0; chunk < scorer.chunks(); ++chunk) {

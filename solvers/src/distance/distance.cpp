@@ -104,7 +104,8 @@ Distance wasserstein_power(const SourcePtr& source, const SourcePtr& target, con
     return found;
   });
   if (!cost.is_convex_in_difference() || sampled.stop_reason != StopReason::converged) return sampled;
-  // Both are too high on average, and in high dimension the sample's bias exceeds all that smoothing takes off.
+  // Both are too high on average, and in high dimension the sample's bias exceeds all that smoothing takes
+  // off.
   Distance plain = transport_value({source, target, cost}, options);
   if (plain.stop_reason != StopReason::converged || sampled.value <= plain.value) return sampled;
   plain.standard_error = sampled.standard_error;

@@ -152,7 +152,8 @@ void NewtonIteration::plan_step(const SemiDual& problem, const Measurement& at) 
   const Vector previous = reach_ * correction_;
   correction_.setZero(at.mass.size());
   if (const Sketch* sketch = at.sketch.get(); sketch != nullptr) {
-    correction_ = Preconditioner({&sketch, 1}, shifted.wanted, penalties, at.epsilon, problem.runtime().device, problem.ranks())
+    correction_ = Preconditioner({&sketch, 1}, shifted.wanted, penalties, at.epsilon,
+                                 problem.runtime().device, problem.ranks())
                       .correction(shifted.wanted - shifted.mass, damping);
   }
   adapt_radii(previous);

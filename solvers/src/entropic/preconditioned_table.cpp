@@ -101,7 +101,8 @@ class PreconditionedTable final : public Newton {
     std::vector<const Sketch*> sketches;
     sketches.reserve(table_.size());
     for (const Measurement& block : table_) sketches.push_back(block.sketch.get());
-    const Preconditioner hessian(sketches, sum.wanted, problem().penalties(), sum.epsilon, problem().runtime().device, problem().ranks());
+    const Preconditioner hessian(sketches, sum.wanted, problem().penalties(), sum.epsilon,
+                                 problem().runtime().device, problem().ranks());
     const Vector correction =
         hessian.correction(sum.wanted - sum.mass, Preconditioner::damping(sum.marginal_error))
             .cwiseMax(-Preconditioner::kRadius)

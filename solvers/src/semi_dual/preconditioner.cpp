@@ -6,7 +6,8 @@ namespace stot {
 
 Preconditioner::Preconditioner(std::span<const Sketch* const> sketches, const Vector& fallback,
                                const Penalties& penalties, double epsilon, Device device, Communicator& ranks)
-    : ranks_(ranks), links_(make_links(device, sketches, fallback.size(), 1 / (1 + epsilon / penalties.source))),
+    : ranks_(ranks),
+      links_(make_links(device, sketches, fallback.size(), 1 / (1 + epsilon / penalties.source))),
       target_stiffness_(1 + epsilon / penalties.target) {
   const Index m = fallback.size();
   Vector both = links_->column_sums_and_diagonal();

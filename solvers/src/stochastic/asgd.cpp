@@ -158,7 +158,8 @@ class Asgd final : public SampledMethod {
     if (sketch) adopt_sketch(at, seen_);
     if (!hessian_) {
       const Sketch* adopted = &sketch_;
-      hessian_.emplace(std::span(&adopted, 1), at.wanted, Penalties{}, smoothing_, problem().runtime().device, problem().ranks());
+      hessian_.emplace(std::span(&adopted, 1), at.wanted, Penalties{}, smoothing_, problem().runtime().device,
+                       problem().ranks());
     }
 
     // A gain above one makes up for a Hessian that is too large, and the average for one too small.

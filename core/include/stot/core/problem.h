@@ -16,7 +16,8 @@ struct Penalties {
   bool balanced() const { return std::isinf(source) && std::isinf(target); }
 };
 
-/// Minimise <C, P> + epsilon KL(P | a x b) over couplings P of the weights a and b, each scaled to sum to one.
+/// Minimise <C, P> + epsilon KL(P | a x b) over couplings P of the weights a and b, each scaled to sum to
+/// one.
 struct Problem {
   SourcePtr source;  ///< Finite or endless.
   SourcePtr target;  ///< Finite.
