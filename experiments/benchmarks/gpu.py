@@ -38,7 +38,10 @@ def true_mass(x: Array, y: Array, potential: Array, epsilon: float) -> Array:
 
 
 def say(**figures: Any) -> None:
-    print(json.dumps({k: float(f"{v:.4g}") if isinstance(v, float) else v for k, v in figures.items()}), flush=True)
+    print(
+        json.dumps({k: float(f"{v:.4g}") if isinstance(v, float) else v for k, v in figures.items()}),
+        flush=True,
+    )
 
 
 def run_stot(build: Path, folder: Path, command: str, runs: int) -> tuple[float, Report]:
@@ -63,7 +66,7 @@ def compare(name: str, size: int, with_peers: bool, folder: Path, arguments: arg
 
     command = f"source.h5 target.h5 --epsilon {epsilon} --output result.h5"
     seconds, report = run_stot(arguments.build, folder, command, 3 if with_peers else 1)
-    found = error(Inputs(x, y, folder).read("potential"))
+    found = error(Inputs(x, y, folder, arguments.build / "stot").read("potential"))
     tell(solve="stot, whole process", seconds=seconds, passes=report["passes"], error=found)
     if not with_peers:
         return
@@ -98,25 +101,38 @@ def sample_rate(name: str, folder: Path, arguments: argparse.Namespace) -> None:
     write_clouds(make_clouds(name, 1, 100_000), folder)
     source = "@uniform" if name == "colour" else "@gaussian"
     seconds, report = run_stot(arguments.build, folder, f"{source} target.h5 --tol 0 --max-samples 1e8", 1)
-    say(workload=name, source=source, seconds=seconds, samples_per_second=report["samples"] / seconds,
-        error_limit=report["marginal_error"])
+    say(
+        workload=name,
+        source=source,
+        seconds=seconds,
+        samples_per_second=report["samples"] / seconds,
+        error_limit=report["marginal_error"],
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     add = parser.add_argument
     add("--job", nargs="+", choices=["peers", "million", "samples"], default=["peers", "million", "samples"])
     add("--workload", nargs="+", choices=DIMENSIONS, default=list(DIMENSIONS))
     add("--peer", nargs="*", choices=["flash", "ott"], default=["flash", "ott"])
     add("--size", type=int, default=100_000, help="points a side, beside the peers")
     add("--time-limit", type=float, default=60, metavar="SECONDS", help="for each peer's solve")
-    add("--build", type=lambda path: Path(path).resolve(), default=Path(__file__).resolve().parents[2] / "build")
+    add(
+        "--build",
+        type=lambda path: Path(path).resolve(),
+        default=Path(__file__).resolve().parents[2] / "build",
+    )
     arguments = parser.parse_args()
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     say(card=torch.cuda.get_device_name(), cores=len(os.sched_getaffinity(0)))
     if "peers" in arguments.job and "flash" in arguments.peer:
         dimensions = [DIMENSIONS[name] for name in arguments.workload]
-        kernels = [(d, tf32, blocks) for d in dimensions for tf32 in (False, True) for blocks in gpu_peers.BLOCKS]
+        kernels = [
+            (d, tf32, blocks) for d in dimensions for tf32 in (False, True) for blocks in gpu_peers.BLOCKS
+        ]
         with multiprocessing.get_context("spawn").Pool(min(12, os.cpu_count() or 1)) as compilers:
             compilers.starmap(gpu_peers.time_blocks, kernels, chunksize=1)
     with tempfile.TemporaryDirectory() as folder:

@@ -35,7 +35,9 @@ def time_blocks(dimension: int, tf32: bool, blocks: dict[str, int]) -> float:
     """Also leaves the compiled kernel in Triton's cache."""
     x = torch.rand(33792 if dimension <= 64 else 16896, dimension, device="cuda")
     zeros = torch.zeros(4096, device="cuda")
-    return seconds_of(lambda: flashsinkhorn_lse_fused(x, x[:4096], zeros, zeros, 1.0, allow_tf32=tf32, **blocks))
+    return seconds_of(
+        lambda: flashsinkhorn_lse_fused(x, x[:4096], zeros, zeros, 1.0, allow_tf32=tf32, **blocks)
+    )
 
 
 class Flash:

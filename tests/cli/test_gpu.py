@@ -76,7 +76,11 @@ def card_with_only(megabytes):
     context, block, free, total = ctypes.c_void_p(), ctypes.c_uint64(), ctypes.c_size_t(), ctypes.c_size_t()
     assert driver.cuInit(0) == driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
     try:
-        assert driver.cuCtxSetCurrent(context) == driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
+        assert (
+            driver.cuCtxSetCurrent(context)
+            == driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
+            == 0
+        )
         assert driver.cuMemAlloc_v2(ctypes.byref(block), ctypes.c_size_t(free.value - megabytes * 2**20)) == 0
         yield
     finally:

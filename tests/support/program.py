@@ -40,7 +40,9 @@ def why_no_gpu():
     """What the program says if it cannot use a GPU, and otherwise nothing."""
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder, "x.h5"), np.eye(2))
-        done = subprocess.run(command_line("solve x.h5 x.h5 --device cuda"), cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            command_line("solve x.h5 x.h5 --device cuda"), cwd=folder, capture_output=True, text=True
+        )
     return done.stderr.strip() if done.returncode == 2 else ""
 
 

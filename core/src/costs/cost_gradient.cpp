@@ -18,7 +18,7 @@ using RowView = Eigen::Map<const Eigen::RowVectorXd>;
 
 Eigen::RowVectorXd through_embedding(const scalar::Cosine& /*formula*/, const RowView& point,
                                      const RowView& gradient) {
-  const double length = point.stableNorm();
+  const double length = point.blueNorm();
   return (gradient - gradient.dot(point / length) * (point / length)) / length;
 }
 

@@ -12,7 +12,9 @@ def pot_adapt(x: Array, y: Array, labels: Array, epsilon: float, clock: Clock) -
     from sklearn.neighbors import KNeighborsClassifier
 
     with clock:
-        transport = ot.da.SinkhornTransport(reg_e=epsilon, method="sinkhorn", out_of_sample_map="ferradans", tol=1e-3 / len(y) ** 0.5)
+        transport = ot.da.SinkhornTransport(
+            reg_e=epsilon, method="sinkhorn", out_of_sample_map="ferradans", tol=1e-3 / len(y) ** 0.5
+        )
         mapped = transport.fit(Xs=x, Xt=y).transform(Xs=x)
         return np.asarray(KNeighborsClassifier(1).fit(mapped, labels).predict(y))
 
@@ -55,7 +57,7 @@ def recolor(inputs: Inputs) -> Contest:
 
     def pixels(name: str) -> Array:
         with Image.open(inputs.folder / name) as picture:
-            return np.asarray(picture).reshape(-1, 3) / np.float32(255)
+            return np.asarray(picture, np.float32).reshape(-1, 3) / 255
 
     side = round(len(inputs.x) ** 0.5)
     for name, photograph in (("image.jpg", data.astronaut()), ("palette.jpg", data.coffee())):

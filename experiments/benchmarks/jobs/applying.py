@@ -38,12 +38,12 @@ def ott(x: Array, y: Array, potential: Array, epsilon: float, clock: Clock) -> A
     import jax
     from ott.geometry.pointcloud import PointCloud
 
-    @jax.jit
     def move(block: Array) -> Array:
         gains = potential - PointCloud(block, y).cost_matrix
         return gains.argmax(axis=1) if epsilon == 0 else jax.nn.softmax(gains / epsilon) @ y  # type: ignore[no-any-return]
 
-    return in_blocks(lambda block: np.asarray(move(block)), x, 1_000, clock)
+    compiled = jax.jit(move)
+    return in_blocks(lambda block: np.asarray(compiled(block)), x, 1_000, clock)
 
 
 def keops(x: Array, y: Array, potential: Array, epsilon: float, clock: Clock) -> Array:

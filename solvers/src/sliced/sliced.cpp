@@ -154,7 +154,7 @@ Distance average(const std::vector<Distance>& slices) {
   mean.value = values.mean();
   const auto count = static_cast<double>(values.size());
   values.array() -= mean.value;
-  if (count > 1) mean.standard_error = values.stableNorm() / std::sqrt(count * (count - 1));
+  if (count > 1) mean.standard_error = values.blueNorm() / std::sqrt(count * (count - 1));
   return mean;
 }
 
