@@ -135,7 +135,6 @@ struct TileJob {
   const T* owner_bias = nullptr;
   void* partials = nullptr;
   HitQueues<T> queues;
-  int tune = 0;
 };
 
 /// Values are inner products. Needs compute capability 9.0.

@@ -129,12 +129,11 @@ __global__ __launch_bounds__(Workshop<kDeep>::kThreads,
     for (int stage = 0; stage < stages; ++stage, ++turn) {
       const unsigned slot = turn % Shop::kSlots;
       shop.filled[slot].wait_for_end_of(turn / Shop::kSlots);
-      if (job.tune == 0 && (turn > 0 || group > 0)) hopper::wait_for_turn(group);
+      if (turn > 0 || group > 0) hopper::wait_for_turn(group);
       start_stage<Reduce::kRowsOwn>(
           products, &shop.owners[kDeep ? slot : group / 2][0].high[0][group % 2 * kTile / 2],
           shop.streamed[slot][0].high[0], min(steps - stage * kStageSteps, kStageSteps));
-      if (job.tune == 0 && (turn + 1 < turns || group + 1 < Shop::kGroups))
-        hopper::give_turn_to((group + 1) % Shop::kGroups);
+      if (turn + 1 < turns || group + 1 < Shop::kGroups) hopper::give_turn_to((group + 1) % Shop::kGroups);
       if (const unsigned used = turn - Shop::kLag;
           threadIdx.x == 0 && turn >= Shop::kLag && used + Shop::kSlots < turns) {
         shop.emptied[used % Shop::kSlots].wait_for_end_of(used / Shop::kSlots);

@@ -1,13 +1,12 @@
 #include "tile_loop.h"
 
 namespace stot::gpu {
-static int tune(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
 template <class T>
 TileLoop<T>::TileLoop(const Cost& cost, const cpu::Frame& frame, Index targets)
     : cost_(cost), frame_(frame), padded_targets_(static_cast<int>(round_up(targets, kPadding))) {
   // Up to here the ordinary cores keep up with the exponentials, and they round less.
-  const Index kLowDimension = tune("LOW", 2);
+  constexpr Index kLowDimension = 2;
   const bool tensor = frame.is_product() && card().has_tensor_path && frame.dimension() > kLowDimension;
   path_ = cost.kind() != Cost::Kind::built_in ? Path::given : tensor ? Path::tensor : Path::formula;
 }
@@ -57,7 +56,7 @@ void TileLoop<T>::release() {
 
 template <class T>
 bool TileLoop<T>::prefers_keeping() const {
-  const Index kCheapOnTensorCores = tune("KEEP", 256);
+  constexpr Index kCheapOnTensorCores = 256;
   constexpr Index kCheapByFormula = 16;
   return sizeof(T) == 8 ||
          frame_.dimension() > (path_ == Path::tensor ? kCheapOnTensorCores : kCheapByFormula);
@@ -66,7 +65,7 @@ bool TileLoop<T>::prefers_keeping() const {
 template <class T>
 Index TileLoop<T>::most_rows(bool keep) const {
   // The rows stay in the second-level cache, and the next ones can be sent meanwhile.
-  const Index kRowBytes = Index{tune("ROWMB", 16)} << 20;
+  constexpr Index kRowBytes = Index{16} << 20;
   constexpr Index kGivenBytes = Index{128} << 20;
   constexpr Index kKeptBytes = Index{2} << 30;
   constexpr Index kMostRows = Index{1} << 18;
@@ -125,7 +124,6 @@ Partials TileLoop<T>::reduce(Reducer reducer, TileJob<T> job) {
   job.parameter = cost_.parameter();
   job.power = cost_.power();
   job.kept = from_memory || !kept_is_filled_ ? kept_ : nullptr;
-  job.tune = tune("FREE", 0);
   cut_into_parts(job, on_tensor_cores);
   const Count partial_bytes = rows_own ? sizeof(SoftSums<T>) : sizeof(MassSums<T>);
   job.partials = partials_.reserve(partial_bytes * job.parts * job.owner_count);

@@ -24,8 +24,8 @@ Report = dict[str, Any]
 
 
 def wants_repeat(times: Sequence[float]) -> bool:
-    """Short runs are repeated, and the best counts: three times within a second, and for 50 ms at least."""
-    return sum(times) < (1.0 if len(times) < 3 else 0.05)
+    """Short runs are repeated, and the best counts: three times within 4 s, and for 50 ms at least."""
+    return sum(times) < (4.0 if len(times) < 3 else 0.05)
 
 
 class Clock:

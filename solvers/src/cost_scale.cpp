@@ -4,6 +4,7 @@
 
 #include "driver/task.h"
 #include "semi_dual/start.h"
+#include "stot/core/moments.h"
 
 namespace stot {
 namespace {
@@ -36,6 +37,11 @@ double with_sampled_problem(Problem problem, const Runtime& runtime, Communicato
 
 double mean_cost(const Problem& problem, const Runtime& runtime) {
   return with_sampled_problem(problem, runtime, nullptr, [](SemiDual& sample) {
+    if (const Cost& cost = sample.task().problem.cost; is_bilinear(cost)) {
+      const Measure rows = load_measure(sample.rows(), sample.runtime());
+      return rows.weights.dot(mean_costs_by_moments(
+          cost, rows.batch().point_matrix(), sample.target().batch().point_matrix(), sample.weights()));
+    }
     double mean = 0;
     sample.raise_precision();
     sample.backend().set_potential(Vector::Zero(sample.target().size()), 0);

@@ -45,12 +45,6 @@ class Cuda : public ::testing::Test {
     EXPECT_LE((actual.transform - expected.transform).cwiseAbs().maxCoeff(), limit);
     const double share_limit = scene.epsilon > 0 ? 4 * limit / scene.epsilon : 1e-14;
     EXPECT_LE((actual.mass - expected.mass).lpNorm<1>(), share_limit * expected.mass.sum());
-    if (getenv("SHOW") && scene.source.size() > 100)
-      printf("%s d=%ld f%d err/limit %.3f  cpu limit ratio %.2f\n", scene.cost.name().c_str(),
-             scene.source.dimension(), precision == Precision::float32 ? 32 : 64,
-             (actual.transform - expected.transform).cwiseAbs().maxCoeff() / limit,
-             limit / lean_sweep(scene, *scene.backend(Device::cpu, precision), scene.source.batch())
-                         .rounding.absolute);
   }
 
   static void check(const Scene& scene) {

@@ -5,6 +5,7 @@
 
 #include "backends.h"
 #include "costs/scalar.h"
+#include "stot/core/moments.h"
 #include "stot/core/pipeline.h"
 
 namespace stot::spatial {
@@ -12,12 +13,6 @@ namespace {
 
 /// With fewer rows, gathering their targets costs more than a finer screen saves.
 constexpr Index kNeighbourhoodRows = 384;
-
-bool is_bilinear(const Cost& cost) {
-  bool bilinear = false;
-  scalar::visit_formula(cost, [&]<class F>(const F&) { bilinear = F::kProduct > 0; });
-  return bilinear;
-}
 
 /// Orders the rows so that each half of them, and each half of a half, lies on one side of a plane.
 void order_by_halves(const Matrix& points, std::span<Index> rows) {
@@ -219,18 +214,8 @@ ScreenedBackend::Outcome ScreenedBackend::descend(const Descent& descent, std::s
 
 /// The mean cost over a cloud is the cost to its mean, plus a multiple of its variance.
 void ScreenedBackend::probe_by_moments(const Batch& batch, const Vector& probe, double* costs) const {
-  const Matrix rows = scalar::embed_points(cost_, batch.point_matrix());
-  // In two steps, which keeps it accurate far from the origin.
-  Vector mean = screen_.embedded().transpose().lazyProduct(probe);
-  mean += (screen_.embedded().rowwise() - mean.transpose()).transpose().lazyProduct(probe).eval();
-  const double variance =
-      (screen_.embedded().rowwise() - mean.transpose()).rowwise().squaredNorm().dot(probe);
-  scalar::visit_formula(cost_, [&]<class F>(const F& formula) {
-    for (Index i = 0; i < rows.rows(); ++i) {
-      costs[i] = scalar::embedded_cost(formula, 1, rows.row(i).data(), mean.data(), mean.size()) +
-                 F::kSquares * variance;
-    }
-  });
+  Vector::Map(costs, batch.size) =
+      mean_costs_by_moments(cost_, batch.point_matrix(), target_.batch().point_matrix(), probe);
 }
 
 }  // namespace stot::spatial

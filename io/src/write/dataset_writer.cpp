@@ -85,11 +85,17 @@ void DatasetWriter::append(const void* values, Element type, Index rows) {
   const Index held = storage_.chunk_rows > 0 ? Index(pending_.size()) / (columns_ * element_bytes_) : 0;
   if (written_ + held + rows > rows_) throw std::logic_error(file_name_ + ": more rows than a dataset holds");
   if (rows == 0) return;
+  if (type == Element::float64 && storage_.element == Element::float32) {
+    // HDF5's own conversion is several times slower.
+    const Eigen::VectorXf narrow =
+        Vector::Map(static_cast<const double*>(values), rows * columns_).cast<float>();
+    return append(narrow.data(), Element::float32, rows);
+  }
   if (storage_.chunk_rows == 0) return write_rows(values, type, rows);
 
   const size_t start = pending_.size();
   const auto* bytes = static_cast<const char*>(values);
-  pending_.insert(pending_.end(), bytes, bytes + rows * columns_ * 8);
+  pending_.insert(pending_.end(), bytes, bytes + rows * columns_ * bytes_of(type));
   {
     const Lock lock;
     check_written(H5Tconvert(stored_type(type), stored_type(storage_.element), rows * columns_,
