@@ -175,3 +175,13 @@ def test_memory_bounds_the_whole_process():
     os.remove("x.h5")
     assert process.returncode == 0
     assert 10_000 < peak <= 96 * 1024
+
+
+def test_long_sorted_source_in_little_memory_warms_up_on_stripes():
+    x, y = write_clouds(1_500_000, 12, 8)
+    x = x[x[:, 0].argsort()].astype(np.float32)
+    write("x.h5", x)
+    found = report("solve x.h5 y.h5 --epsilon 0.1 --memory 44M --threads 2 --output r.h5")
+    assert found["passes"] < 4.5
+    costs = (y**2).sum(axis=1) - 2 * x @ y.T
+    assert semi_dual(costs, read("r.h5"), 0.1)[1] <= 1e-3

@@ -12,11 +12,16 @@ constexpr Index kSampleGrowth = 8;
 /// A sample is worth its steps only if it is a small part of the source.
 Index worthwhile_sample(Index rows, Index most) { return rows <= most ? rows : 0; }
 
+/// A sample that the memory cannot hold is streamed, in stripes. Uneven weights could leave those empty.
+Index most_streamed_rows(const SemiDual& problem) {
+  return problem.rows().source->info().weighted ? 0 : *problem.row_count() / 6;
+}
+
 /// Several rows per target, or else a thin sample, which reaches all targets while epsilon is large.
 Index first_sample(SemiDual& problem, Index most) {
   constexpr Index kLeastFullSample = 2048;
   const Index full = std::max(kSampleGrowth * problem.target().size(), kLeastFullSample);
-  if (full <= most) return full;
+  if (full <= std::max(most, most_streamed_rows(problem))) return full;
   // A pass over remembered costs is cheaper than computing those of a sample of long rows.
   constexpr Index kLongRow = 256;
   const Index remembered = problem.backend().bytes_to_remember(*problem.row_count());
@@ -74,6 +79,13 @@ void NewtonIteration::take_over(const Vector& potential, double epsilon) {
   radii_ = Vector::Constant(potential.size(), Preconditioner::kRadius);
 }
 
+std::vector<RowRange> NewtonIteration::stripes(const SemiDual& problem) const {
+  if (sample_rows_ <= most_sample_rows_) return {};
+  // One block more than fits keeps them within sample_rows_.
+  const Index blocks = divide_up(*problem.row_count(), sample_rows_) + 1;
+  return deal_rows(*problem.row_count(), blocks, 0, problem.key("warm-up", sample_rows_));
+}
+
 Measurement NewtonIteration::measure(SemiDual& problem) {
   const Extras extras{.sketch = sketches_,
                       .sketch_key = static_cast<std::uint64_t>(measurements_),
@@ -82,6 +94,11 @@ Measurement NewtonIteration::measure(SemiDual& problem) {
     sample_ = {};
     problem.expect_repeated_passes();
     return problem.measure(proposal_, epsilon(), {}, extras);
+  }
+  if (const std::vector<RowRange> ranges = stripes(problem); !ranges.empty()) {
+    sample_ = {};
+    const double factor = static_cast<double>(*problem.row_count()) / sample_rows_;
+    return problem.measure(proposal_, epsilon(), {.ranges = ranges, .weight_factor = factor}, extras);
   }
   if (problem.ranks().sum(static_cast<double>(sample_.measure.size())) != sample_rows_) {
     sample_ = {};
@@ -199,7 +216,8 @@ void NewtonIteration::plan_stage(const SemiDual& problem, const Measurement& at)
   constexpr Index kMostSampleSteps = 4;
   if (!comparable_ || !warming_up() || epsilon() != problem.epsilon()) return;
   if (at.marginal_error >= kGrowBelow && ++sample_steps_ < kMostSampleSteps) return;
-  sample_rows_ = worthwhile_sample(kSampleGrowth * sample_rows_, most_sample_rows_ / 2);
+  sample_rows_ = worthwhile_sample(kSampleGrowth * sample_rows_,
+                                   std::max(most_sample_rows_ / 2, most_streamed_rows(problem)));
   sample_steps_ = 0;
   sketch_boost_ = 1;
   comparable_ = false;

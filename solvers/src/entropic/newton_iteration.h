@@ -32,6 +32,8 @@ class NewtonIteration {
   void exchange(Archive archive);
 
  private:
+  /// The sample's rows if they are streamed, and nothing if they are held.
+  std::vector<RowRange> stripes(const SemiDual& problem) const;
   void shorten(const Measurement& at);
   void plan_step(const SemiDual& problem, const Measurement& at);
   void adapt_radii(const Vector& previous_correction);

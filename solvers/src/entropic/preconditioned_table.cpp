@@ -4,23 +4,9 @@
 #include "entropic/newton.h"
 #include "semi_dual/preconditioner.h"
 #include "semi_dual/start.h"
-#include "stot/core/random.h"
 
 namespace stot {
 namespace {
-
-/// Deals the rows out in stripes, so that each block looks like the whole source even if that is sorted.
-std::vector<std::vector<RowRange>> deal_rows(Index rows, Index blocks, std::uint64_t key) {
-  constexpr Index kStripesPerBlock = 256;
-  const Index stripes = std::min(rows, blocks * kStripesPerBlock);
-  std::vector<std::vector<RowRange>> dealt(blocks);
-  for (Index stripe = 0; stripe < stripes; ++stripe) {
-    const Index first = rows * stripe / stripes;
-    const Index block = (stripe + mix_key(key, stripe / blocks) % blocks) % blocks;
-    dealt[block].push_back({first, rows * (stripe + 1) / stripes - first});
-  }
-  return dealt;
-}
 
 /// Each block keeps its last mass and sketch. An epoch that makes things worse is undone and the step
 /// halved. If that happens again, progress crawls or a target has far to go, Newton's method, which can
@@ -33,12 +19,18 @@ class PreconditionedTable final : public Newton {
     const Index blocks =
         std::clamp<Index>(task.memory.left() / block_bytes, 1, std::min(kMostBlocks, *problem().row_count()));
     task.memory.require(blocks * block_bytes, "the gradient table");
-    ranges_ = deal_rows(*problem().row_count(), blocks, problem().key("blocks"));
-    table_.resize(blocks);
+    deal_blocks(blocks);
   }
 
  private:
   enum Phase { kWarmUp, kEpochs, kNewton };
+
+  void deal_blocks(Index blocks) {
+    table_.resize(blocks);
+    ranges_.resize(blocks);
+    for (Index block = 0; block < blocks; ++block)
+      ranges_[block] = deal_rows(*problem().row_count(), blocks, block, problem().key("blocks"));
+  }
 
   Standing advance() override {
     if (phase_ == kWarmUp && !newton().warming_up()) {
@@ -158,8 +150,7 @@ class PreconditionedTable final : public Newton {
     Newton::exchange_iteration(archive);
     Index blocks = std::ssize(table_);
     archive.field("blocks", blocks);
-    table_.resize(blocks);
-    ranges_ = deal_rows(*problem().row_count(), blocks, problem().key("blocks"));
+    deal_blocks(blocks);
     for (Index block = 0; block < blocks; ++block)
       table_[block].exchange(archive.part(std::to_string(block)));
     archive.field("phase", phase_);

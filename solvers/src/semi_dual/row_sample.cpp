@@ -75,6 +75,20 @@ std::vector<RowRange> draw_rows(const CheckedSource& source, Index count, Draws 
   return drawn;
 }
 
+std::vector<RowRange> deal_rows(Index rows, Index blocks, Index block, std::uint64_t key) {
+  constexpr Index kStripesPerBlock = 256;
+  const Index stripes = std::min(rows, blocks * kStripesPerBlock);
+  const auto start = [&](Index stripe) {
+    return rows / stripes * stripe + rows % stripes * stripe / stripes;
+  };
+  std::vector<RowRange> dealt;
+  for (Index round = 0; round * blocks < stripes; ++round) {
+    const Index stripe = round * blocks + (block + blocks - mix_key(key, round) % blocks) % blocks;
+    if (stripe < stripes) dealt.push_back({start(stripe), start(stripe + 1) - start(stripe)});
+  }
+  return dealt;
+}
+
 std::vector<RowRange> own_ranges(const CheckedSource& source, std::span<const RowRange> ranges) {
   const bool endless = !source.source->info().rows;
   const RowRange rows = source.own_rows();

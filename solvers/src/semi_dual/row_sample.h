@@ -15,6 +15,10 @@ enum class Draws { stratified, independent };
 std::vector<RowRange> draw_rows(const CheckedSource& source, Index count, Draws draws, std::uint64_t key,
                                 const Runtime& runtime);
 
+/// One of `blocks` blocks that make up the rows. Each is dealt stripes, so that it looks like the whole
+/// source even if that is sorted.
+std::vector<RowRange> deal_rows(Index rows, Index blocks, Index block, std::uint64_t key);
+
 /// Some rows in memory that stand for a source.
 struct RowSample {
   Measure measure;

@@ -80,7 +80,7 @@ void SemiDual::stream(const RowSet& rows, const std::function<void(const Batch&)
   const CheckedSource& source = rows.source != nullptr ? *rows.source : rows_;
   const RowRange all{0, source.survey.rows};
   const StreamOptions options{.batch_rows = batch_rows_,
-                              .weight_scale = 1 / source.survey.total_weight,
+                              .weight_scale = rows.weight_factor / source.survey.total_weight,
                               .read_points = !backend_->remembers_all()};
   const std::vector<RowRange> own =
       own_ranges(source, rows.ranges.empty() ? std::span(&all, 1) : rows.ranges);
@@ -204,13 +204,17 @@ double SemiDual::transport_cost(const Measurement& at) const {
 }
 
 void SemiDual::reserve_sketches(int copies) {
-  // Rows beyond this many per target add little to what a sketch knows.
+  // A dozen rows per target make a fair sketch. A long pass is worth a better one, whose solve then takes
+  // about a tenth of its time.
   constexpr double kRowsPerTarget = 12;
+  constexpr double kMostRowsPerTarget = 200;
+  constexpr double kPairsPerRow = 40'000;
   constexpr double kLeastRows = 4096;
   constexpr double kLeastDensity = 4;
   const auto m = static_cast<double>(target_.size());
   const double n = row_count() ? static_cast<double>(*row_count()) : std::numeric_limits<double>::infinity();
-  sketch_rows_ = std::max(kRowsPerTarget * m, kLeastRows);
+  const double affordable = row_count() ? n / kPairsPerRow : 0;
+  sketch_rows_ = std::max(std::clamp(affordable, kRowsPerTarget, kMostRowsPerTarget) * m, kLeastRows);
   const auto bytes = [&] {
     const double kept = std::min(n, sketch_rows_);
     return static_cast<Index>(copies *

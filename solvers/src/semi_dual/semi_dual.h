@@ -15,7 +15,8 @@ struct RowSet {
   const CheckedSource* source = nullptr;  ///< Null: the problem's rows.
   std::span<const RowRange> ranges;       ///< Empty: all rows.
   bool equal_weights = false;             ///< The rows were drawn by weight.
-  const Batch* batch = nullptr;           ///< If given, these rows of this rank's, in memory, instead.
+  double weight_factor = 1;      ///< Lets the ranges weigh about as much as all rows, for a full sketch.
+  const Batch* batch = nullptr;  ///< If given, these rows of this rank's, in memory, instead.
 };
 
 struct Extras {
