@@ -1,5 +1,6 @@
 """Each feature of the wide timing table: how stot is asked for it, and how its peers are."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -93,6 +94,8 @@ def geomloss_peers(case: Case, gradient: bool, **options: Any) -> dict[str, Peer
         import torch
         from geomloss import SamplesLoss
 
+        torch.set_num_threads(len(os.sched_getaffinity(0)))
+
         def work(x: Any, y: Any, a: Any, b: Any) -> Any:
             value = 2 * SamplesLoss(backend=backend, **options)(a, x.requires_grad_(gradient), b, y)
             return torch.autograd.grad(value, x)[0].numpy() if gradient else float(value)
@@ -160,6 +163,8 @@ def gradient(case: Case) -> Feature:
     """Of the divergence, in the source's points."""
     import stot.torch
     import torch
+
+    torch.set_num_threads(1)  # The peers' processes are forks, and would wait for PyTorch's threads forever.
 
     def call() -> Array:
         x, y = torch.from_numpy(case.x).requires_grad_(), torch.from_numpy(case.y)

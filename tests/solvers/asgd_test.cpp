@@ -115,6 +115,14 @@ TEST(Asgd, SlowClusteredFiniteSourceNeedsFewPasses) {
   }
 }
 
+TEST(Asgd, SlowSquareProblemAtASmallEpsilonConverges) {
+  const DenseProblem dense = gaussian_problem(400, 400, 32, 0.05, 1, 0);
+  const Result result = solve(dense.problem(), {.method = "asgd"});
+  EXPECT_TRUE(result.converged());
+  EXPECT_LE(dense.figures_at(result.potential).marginal_error, *result.marginal_error);
+  EXPECT_LE(result.passes, 100);
+}
+
 TEST(Asgd, FarTargetsAndSeparateClustersConverge) {
   Measure target = normal_measure(40, 3, 3, 1);
   target.points.topRows(4).array() += 30;

@@ -4,6 +4,7 @@
 // of B rows after N, the rate at which a running mean takes in news. The Hessian is taken at a smoothing
 // near the gap between a row's best targets, where it resembles that of the problem at any smaller epsilon.
 
+#include "entropic/newton_iteration.h"
 #include "semi_dual/annealing.h"
 #include "semi_dual/preconditioner.h"
 #include "semi_dual/start.h"
@@ -65,6 +66,13 @@ class Asgd final : public SampledMethod {
 
   Standing advance(Index most_rows) override {
     if (annealing_) return anneal(std::min(warm_rows_, most_rows));
+    if (!polishing_ && problem().epsilon() > 0 && seen_ / 2 >= problem().row_count().value_or(seen_)) {
+      polishing_ = true;
+      hessian_.reset();
+      sketch_ = {};
+      newton_.take_over(average_, smoothing_);
+    }
+    if (polishing_) return polish(most_rows);
     if (seen_ >= next_sketch_) return refresh_hessian(std::min(4 * warm_rows_, most_rows));
     return descend(most_rows);
   }
@@ -137,25 +145,26 @@ class Asgd final : public SampledMethod {
     return {.epsilon = problem().epsilon()};
   }
 
-  /// Batches grow with the rows seen. Once those are twice a finite source's, a pass tells more than a
-  /// sample.
-  Index batch_rows() {
-    constexpr Index kBatchesSeen = 8;
-    const Index rows = divide_up(seen_, kBatchesSeen);
-    const Index n = problem().row_count().value_or(std::numeric_limits<Index>::max());
-    return problem().epsilon() > 0 && seen_ / 2 >= n ? n : std::min(rows, n);
+  /// Once a finite source has been seen twice, a pass tells more than a sample, and has no noise to average
+  /// away. So the steps become Newton's, which can search.
+  Standing polish(Index most_rows) {
+    const Meter& meter = problem().task().meter;
+    // What the budget has beyond `most_rows` is held back for the closing test.
+    if (most_rows < problem().row_count()) meter.require(meter.pairs_left() + problem().pairs(1));
+    const Measurement at = newton_.measure(problem());
+    newton_.absorb(problem(), at);
+    seen_ += at.rows;
+    average_ = newton_.best();
+    return {.epsilon = at.epsilon, .value = at.value, .marginal_error = std::sqrt(exact_chi_square(at))};
   }
 
   Standing descend(Index most_rows) {
-    const Index rows = std::min(batch_rows(), most_rows);
+    constexpr Index kBatchesSeen = 8;
+    const Index rows =
+        std::min({divide_up(seen_, kBatchesSeen), problem().row_count().value_or(most_rows), most_rows});
     const bool whole = rows == problem().row_count();
-    // A whole pass has no noise to average away, unless its mass jumps, as it does at epsilon 0.
-    const bool noiseless = whole && problem().epsilon() > 0;
-    const bool sketch = noiseless && smoothing_ == problem().epsilon();
-    const Measurement at = measure_next(noiseless ? average_ : potential_, problem().epsilon(), rows,
-                                        {.sketch = sketch, .squared_mass = !whole});
+    const Measurement at = measure_next(potential_, problem().epsilon(), rows, {.squared_mass = !whole});
     seen_ += rows;
-    if (sketch) adopt_sketch(at, seen_);
     if (!hessian_) {
       const Sketch* adopted = &sketch_;
       hessian_.emplace(std::span(&adopted, 1), at.wanted, Penalties{}, smoothing_, problem().runtime().device,
@@ -172,10 +181,9 @@ class Asgd final : public SampledMethod {
     const Vector step =
         gradient.cwiseProduct(gains).cwiseQuotient(at.wanted) +
         hessian_->correction(gradient.cwiseProduct(gains.cwiseMin(1)), Preconditioner::damping(3 * floor));
-    potential_ =
-        at.potential + smoothing_ * clip_step((noiseless ? 0.5 : kGain * share) * step, kLongestStep);
+    potential_ += smoothing_ * clip_step(kGain * share * step, kLongestStep);
     // Weights that grow with N forget the start at no great price in variance.
-    average_ += (noiseless ? 1 : std::min(1.0, 2 * share)) * (potential_ - average_);
+    average_ += std::min(1.0, 2 * share) * (potential_ - average_);
     const double chi_square = whole ? exact_chi_square(at) : std::max(estimate_chi_square(at), floor * floor);
     return {.epsilon = problem().epsilon(), .value = at.value, .marginal_error = std::sqrt(chi_square)};
   }
@@ -189,7 +197,7 @@ class Asgd final : public SampledMethod {
     potential_ = average_;
     smoothing_ = std::max(smoothing_, recoveries_ * spread_);
     annealing_ = true;
-    holds_start_ = found_ = false;
+    holds_start_ = found_ = polishing_ = false;
     gains_ = {};
     seen_ = 0;
     return true;
@@ -214,6 +222,8 @@ class Asgd final : public SampledMethod {
     archive.field("next_sketch", next_sketch_);
     archive.field("sketch", sketch_);
     gains_.exchange(archive.part("gains"));
+    archive.field("polishing", polishing_);
+    if (polishing_) newton_.exchange(archive.part("newton"));
   }
 
   RowFeed feed_;
@@ -235,6 +245,9 @@ class Asgd final : public SampledMethod {
   Sketch sketch_;
   TargetGains gains_;
   std::optional<Preconditioner> hessian_;
+
+  bool polishing_ = false;
+  NewtonIteration newton_;
 };
 
 }  // namespace

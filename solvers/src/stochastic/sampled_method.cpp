@@ -66,8 +66,10 @@ Standing SampledMethod::step() {
   const Standing standing =
       advance(static_cast<Index>(std::min((task.meter.pairs_left() - closing) / problem_.pairs(1), 1e15)));
   // A whole pass shows the error exactly, so the test need not wait for its turn.
-  if (trained_rows() - trained == problem_.row_count() && standing.marginal_error <= task.tolerance)
+  if (trained_rows() - trained == problem_.row_count() && standing.epsilon == problem_.epsilon() &&
+      standing.marginal_error <= task.tolerance) {
     next_test_ = trained_rows();
+  }
   return standing;
 }
 
