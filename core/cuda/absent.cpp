@@ -6,7 +6,8 @@
 namespace stot {
 
 void require_cuda() {
-  throw InputError("the device 'cuda' is not available: this build has no CUDA back end");
+  throw InputError(
+      "the device 'cuda' is not available: this build has no CUDA back end (see STOT_WITH_CUDA)");
 }
 
 std::unique_ptr<Backend> make_cuda_backend(const Measure& /*target*/, const Cost& /*cost*/,
