@@ -69,6 +69,14 @@ HWY_INLINE T sum_of_lanes(Vec<T> v) {
   return hn::GetLane(hn::SumOfLanes(hn::ScalableTag<T>(), v));
 }
 
+/// One bit per lane.
+template <class T, class Mask>
+HWY_INLINE std::uint64_t bits_of(Mask mask) {
+  std::uint8_t bytes[8] = {};
+  hn::StoreMaskBits(hn::ScalableTag<T>(), mask, bytes);
+  return bytes[0] + 256U * bytes[1];
+}
+
 template <class T>
 Exponentials<T> exponentiate(T* scores, std::int64_t count, T shift, const T* ahead) {
   const hn::ScalableTag<T> d;
@@ -185,9 +193,7 @@ std::int64_t shortlist(const T* scores, std::int64_t count, std::int64_t k, T th
   std::uint64_t reaching = 0;
 #pragma GCC unroll 4
   for (int v = 0; v < kPanelVectors; ++v) {
-    std::uint8_t bits[8] = {};
-    hn::StoreMaskBits(d, columns[v] >= hn::Set(d, floor), bits);
-    reaching |= std::uint64_t{bits[0] + 256U * bits[1]} << (v * kLanes<T>);
+    reaching |= bits_of<T>(columns[v] >= hn::Set(d, floor)) << (v * kLanes<T>);
   }
   std::int64_t found = 0;
   for (; reaching != 0; reaching &= reaching - 1) {
@@ -206,13 +212,13 @@ template <class T, bool kExtra>
 std::int64_t draw_strata(const SketchDraw<T>& draw, std::int32_t* kept) {
   const hn::ScalableTag<T> d;
   constexpr std::int64_t kSpan = kStratumVectors * kLanes<T>;
-  constexpr std::int64_t kMostStrata = kMostChunk / kStratumVectors + kLanes<T>;
+  constexpr std::int64_t kMostStrata = kMostChunk / kStratumVectors;
   const Vec<T> one = hn::Set(d, 1);
   const Vec<T> flat = hn::Set(d, draw.flat);
   const Vec<T> slope = hn::Set(d, draw.slope);
-  T starts[kMostStrata];
   T uniforms[kMostStrata];
-  std::int64_t reached = 0;
+  // Highway's Compress would list them, but below AVX-512 it takes longer than all the rest.
+  std::uint64_t reached[kMostStrata / 64] = {};
   for (std::int64_t first = 0; first < draw.count; first += kSpan) {
     Vec<T> total = hn::Zero(d);
     for (std::int64_t j = first; j < std::min(first + kSpan, draw.count); j += kPanelVectors * kLanes<T>) {
@@ -227,26 +233,28 @@ std::int64_t draw_strata(const SketchDraw<T>& draw, std::int32_t* kept) {
       }
       total = total + panel;
     }
-    Vec<T> uniform = hn::LoadU(d, draw.noise + first / kStratumVectors) + hn::Set(d, draw.turn);
+    const auto stratum = static_cast<std::uint64_t>(first / kStratumVectors);
+    Vec<T> uniform = hn::LoadU(d, draw.noise + stratum) + hn::Set(d, draw.turn);
     uniform = uniform - hn::IfThenElseZero(uniform >= one, one);
-    const auto hit = (kExtra ? total : total * flat) > uniform;
-    hn::StoreU(hn::Compress(hn::Iota(d, 0) + hn::Set(d, static_cast<T>(first)), hit), d, starts + reached);
-    hn::StoreU(hn::Compress(uniform, hit), d, uniforms + reached);
-    reached += hn::CountTrue(d, hit);
+    hn::StoreU(uniform, d, uniforms + stratum);
+    reached[stratum / 64] |= bits_of<T>((kExtra ? total : total * flat) > uniform) << stratum % 64;
   }
 
   std::int64_t found = 0;
-  for (std::int64_t stratum = 0; stratum < reached; ++stratum) {
-    const auto start = static_cast<std::int64_t>(starts[stratum]);
-    T running = 1 - uniforms[stratum];
-    int passed = 0;
-    for (std::int64_t j = start; j < std::min(start + kSpan, draw.count); j += kLanes<T>) {
-      const T chance = draw.terms[j] * (kExtra ? draw.flat + draw.slope * draw.extra[j] : draw.flat);
-      running += chance < 1 ? chance : T{1};
-      const int whole = static_cast<int>(running);
-      kept[found] = static_cast<std::int32_t>(j);
-      found += whole > passed ? 1 : 0;
-      passed = whole;
+  for (std::int64_t word = 0; word < kMostStrata / 64; ++word) {
+    for (std::uint64_t bits = reached[word]; bits != 0; bits &= bits - 1) {
+      const std::int64_t stratum = 64 * word + std::countr_zero(bits);
+      const std::int64_t start = stratum / kLanes<T> * kSpan + stratum % kLanes<T>;
+      T running = 1 - uniforms[stratum];
+      int passed = 0;
+      for (std::int64_t j = start; j < std::min(start + kSpan, draw.count); j += kLanes<T>) {
+        const T chance = draw.terms[j] * (kExtra ? draw.flat + draw.slope * draw.extra[j] : draw.flat);
+        running += chance < 1 ? chance : T{1};
+        const int whole = static_cast<int>(running);
+        kept[found] = static_cast<std::int32_t>(j);
+        found += whole > passed ? 1 : 0;
+        passed = whole;
+      }
     }
   }
   return found;
