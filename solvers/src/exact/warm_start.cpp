@@ -15,7 +15,20 @@ namespace {
 constexpr double kEpsilonPerSwap = 0.002;
 constexpr double kRoughError = 0.01;
 constexpr double kMostPasses = 60;
+constexpr double kMostSharpeningPasses = 15;
 constexpr double kDrawnPerLine = 4;
+
+/// In low dimension, a large cloud has so many near neighbours that epsilon must shrink with it, or it leaves
+/// most of the choice among them to the simplex.
+double sharpening(const Task& task) {
+  constexpr Index kMostDimension = 3;
+  constexpr double kPoints = 2000;
+  constexpr double kSharpest = 0.01;
+  if (task.problem.cost.kind() != Cost::Kind::built_in ||
+      task.target.source->info().dimension > kMostDimension)
+    return 1;
+  return std::clamp(kPoints / std::min(task.source.survey.rows, task.target.survey.rows), kSharpest, 1.0);
+}
 
 /// The median gain or loss from swapping the partners of two random pairs. Unlike the mean cost, it is
 /// blind to outliers and to constants added to a line's costs.
@@ -123,15 +136,18 @@ void WarmStart::prepare_newton() {
 
 Standing WarmStart::step() {
   if (!newton_) {
-    epsilon_ = kEpsilonPerSwap * typical_swap(support_, pricer_, task_.options.runtime.seed);
+    epsilon_ =
+        sharpening(task_) * kEpsilonPerSwap * typical_swap(support_, pricer_, task_.options.runtime.seed);
     finished_ = !(epsilon_ > 0);
     if (!finished_) prepare_newton();
     if (finished_) return {};
   }
   Standing standing = newton_->step();
-  finished_ = standing.verdict != Standing::Verdict::running || task_.meter.passes() > kMostPasses ||
-              (standing.epsilon == epsilon_ && standing.marginal_error < kRoughError);
+  const double enough = epsilon_ / (task_.meter.passes() > kMostSharpeningPasses ? sharpening(task_) : 1);
+  const bool reached = standing.epsilon <= enough && standing.marginal_error < kRoughError;
+  finished_ = reached || standing.verdict != Standing::Verdict::running || task_.meter.passes() > kMostPasses;
   if (finished_) {
+    epsilon_ = std::clamp(standing.epsilon, epsilon_, enough);
     potential_ = newton_->potential();
     newton_.reset();
   }
