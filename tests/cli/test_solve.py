@@ -177,6 +177,15 @@ def test_memory_bounds_the_whole_process():
     assert 10_000 < peak <= 96 * 1024
 
 
+@pytest.mark.parametrize("period", [7, 3001])
+def test_long_weighted_source_in_little_memory_is_right(period):
+    x, y = write_clouds(600_000, 12, 8)
+    weighty = np.arange(len(x)) % period < 4
+    write("x.h5", x, weighty.astype(float))
+    report("solve x.h5 y.h5 --epsilon 0.1 --memory 44M --threads 2 --output r.h5")
+    assert semi_dual((y**2).sum(axis=1) - 2 * x[weighty] @ y.T, read("r.h5"), 0.1)[1] <= 1e-3
+
+
 def test_long_sorted_source_in_little_memory_warms_up_on_stripes():
     x, y = write_clouds(1_500_000, 12, 8)
     x = x[x[:, 0].argsort()].astype(np.float32)

@@ -120,6 +120,33 @@ TEST(Entropic, SlowWildScalesAndWeightsAgreeAcrossMethods) {
   }
 }
 
+/// The objective of the plan at `potential`, once its surplus is shared among the deficits.
+double repaired_objective(const DenseProblem& dense, const Vector& potential) {
+  const Matrix costs = dense.costs();
+  const Vector& b = dense.target.weights;
+  const Matrix product = dense.source.weights * b.transpose();
+  Matrix plan =
+      (((-costs).rowwise() + potential.transpose()) / dense.epsilon).array().exp() * product.array();
+  const Vector row_factors = dense.source.weights.cwiseQuotient(plan.rowwise().sum());
+  plan = row_factors.asDiagonal() * plan;
+  const Vector kept = b.cwiseQuotient(plan.colwise().sum().transpose()).cwiseMin(1);
+  plan = plan * kept.asDiagonal();
+  const Vector deficit = (b - plan.colwise().sum().transpose()).cwiseMax(0);
+  const Vector freed = (dense.source.weights - plan.rowwise().sum()).cwiseMax(0);
+  plan += freed * deficit.transpose() / deficit.sum();
+  return (plan.array() * (costs.array() + dense.epsilon * (plan.array() / product.array()).log())).sum();
+}
+
+TEST(Entropic, UpperBoundThatNeedsNoPassCoversTheRepairedPlan) {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    DenseProblem dense = gaussian_problem(60, 40, 1 + 3 * (seed % 4), 1, seed);
+    dense.source.points.array() += 2.0 * (seed % 3);
+    const Result result = solve(dense.problem(), {.method = "sinkhorn", .textbook = true, .tolerance = 0.3});
+    EXPECT_TRUE(result.converged());
+    EXPECT_LE(repaired_objective(dense, result.potential), *result.upper_bound) << seed;
+  }
+}
+
 TEST(Entropic, ShiftedCloudCostsTheSquaredShift) {
   DenseProblem dense = gaussian_problem(300, 300, 3, 0.1, 4, 0);
   dense.target = dense.source;

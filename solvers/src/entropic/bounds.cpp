@@ -54,6 +54,26 @@ struct Repair {
   }
 };
 
+/// No row's mean cost to the deficits exceeds its c-transform by more than this.
+double highest_price(const SemiDual& problem, const Measurement& at, const Vector& deficit) {
+  const Survey& rows = problem.rows().survey;
+  const Survey& held = problem.held().survey;
+  const double by_boxes =
+      problem.task().problem.cost.ceiling(rows.lowest, rows.highest, held.lowest, held.highest) -
+      at.least_transform;
+  if (!std::isfinite(at.greatest_excess)) return by_boxes;
+  // |x - y|^2 = |x - c|^2 + |y - c|^2 - 2 <x - c, y - c>, where c is the targets' mean.
+  const auto centred = problem.target().points.rowwise() - held.mean.transpose();
+  Vector shift = Vector::Zero(held.mean.size());
+  for (Index j = 0; j < deficit.size(); ++j) shift += deficit[j] * centred.row(j).transpose();
+  const double least_product = (rows.lowest - held.mean)
+                                   .cwiseProduct(shift)
+                                   .cwiseMin((rows.highest - held.mean).cwiseProduct(shift))
+                                   .sum();
+  return std::min(by_boxes,
+                  at.greatest_excess + deficit.dot(centred.rowwise().squaredNorm()) - 2 * least_product);
+}
+
 /// With a penalised marginal the plan is feasible as it is, or once its columns are rescaled.
 double unbalanced_gap(const Measurement& at, const Penalties& penalties) {
   const double rescaled = (at.epsilon + penalties.source) * relative_entropy(at.wanted, at.mass);
@@ -85,13 +105,10 @@ Certificate certify_roughly(SemiDual& problem, const Measurement& at) {
     return as_the_user_sees_it(problem, at, unbalanced_gap(at, problem.penalties()));
   const Repair repair(at, problem.weights());
   if (repair.moved == 0) return as_the_user_sees_it(problem, at, 0);
-  const Survey& source = problem.task().source.survey;
-  const Survey& target = problem.task().target.survey;
-  const double ceiling =
-      problem.task().problem.cost.ceiling(source.lowest, source.highest, target.lowest, target.highest);
   const double row_entropy = std::log(repair.surplus_share.maxCoeff() / repair.moved);
   return as_the_user_sees_it(
-      problem, at, repair.gap + repair.moved * (ceiling - at.least_transform + at.epsilon * row_entropy));
+      problem, at,
+      repair.gap + repair.moved * (highest_price(problem, at, repair.deficit) + at.epsilon * row_entropy));
 }
 
 Certificate certify_by_sweep(SemiDual& problem, const Measurement& at) {

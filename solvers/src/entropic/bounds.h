@@ -19,7 +19,7 @@ struct Certificate {
   void exchange(Archive archive);
 };
 
-/// From the measurement alone, with the moved mass priced at the highest cost there can be.
+/// From the measurement alone, with the moved mass priced as if it all came from the dearest row.
 Certificate certify_roughly(SemiDual& problem, const Measurement& at);
 
 /// With one more pass, which prices the moved mass exactly. For balanced problems.

@@ -12,9 +12,12 @@ constexpr Index kSampleGrowth = 8;
 /// A sample is worth its steps only if it is a small part of the source.
 Index worthwhile_sample(Index rows, Index most) { return rows <= most ? rows : 0; }
 
-/// A sample that the memory cannot hold is streamed, in stripes. Uneven weights could leave those empty.
+/// A sample that the memory cannot hold is streamed, in stripes. Those could miss a few rows of most of the
+/// weight.
 Index most_streamed_rows(const SemiDual& problem) {
-  return problem.rows().source->info().weighted ? 0 : *problem.row_count() / 6;
+  constexpr double kMostUneven = 1000;
+  const Survey& rows = problem.rows().survey;
+  return rows.largest_weight * rows.rows > kMostUneven * rows.total_weight ? 0 : rows.rows / 6;
 }
 
 /// Several rows per target, or else a thin sample, which reaches all targets while epsilon is large.
@@ -98,7 +101,12 @@ Measurement NewtonIteration::measure(SemiDual& problem) {
   if (const std::vector<RowRange> ranges = stripes(problem); !ranges.empty()) {
     sample_ = {};
     const double factor = static_cast<double>(*problem.row_count()) / sample_rows_;
-    return problem.measure(proposal_, epsilon(), {.ranges = ranges, .weight_factor = factor}, extras);
+    Measurement at =
+        problem.measure(proposal_, epsilon(), {.ranges = ranges, .weight_factor = factor}, extras);
+    if (at.weight > 0) return at;
+    // The stripes fell between the rows that have weight.
+    problem.task().meter.require(problem.pairs(*problem.row_count()));
+    return problem.measure(proposal_, epsilon(), {}, extras);
   }
   if (problem.ranks().sum(static_cast<double>(sample_.measure.size())) != sample_rows_) {
     sample_ = {};

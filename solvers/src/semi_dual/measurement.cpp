@@ -12,6 +12,7 @@ void Measurement::merge(Communicator& ranks) {
   scatter += shift * (2 * (transform - weight * first_transform) + weight * shift);
   first_transform = firsts[0];
   least_transform = ranks.least(least_transform);
+  greatest_excess = ranks.greatest(greatest_excess);
 
   auto count = static_cast<double>(rows);
   const std::array sums{&count, &weight, &row_term, &transform, &magnitude, &entropy, &scatter};
@@ -57,6 +58,7 @@ void Measurement::exchange(Archive archive) {
   archive.field("magnitude", magnitude);
   archive.field("entropy", entropy);
   archive.field("least_transform", least_transform);
+  archive.field("greatest_excess", greatest_excess);
   archive.field("first_transform", first_transform);
   archive.field("scatter", scatter);
   archive.field("mass", mass);

@@ -128,6 +128,7 @@ void SemiDual::add_batch(const Batch& batch, const Sweep& request, Measurement& 
   sums.rows += batch.size;
   sums.weight += batch.weight_vector().sum();
   sums.least_transform = std::min(sums.least_transform, transforms_.minCoeff());
+  sums.greatest_excess = std::max(sums.greatest_excess, greatest_excess(batch));
   Vector soft_weights;
   if (std::isinf(request.softness)) {
     sums.row_term += batch.weight_vector().dot(transforms_);
@@ -142,6 +143,17 @@ void SemiDual::add_batch(const Batch& batch, const Sweep& request, Measurement& 
   sums.magnitude += masses.dot(transforms_.cwiseAbs());
   sums.scatter += masses.dot((transforms_.array() - sums.first_transform).square().matrix());
   sums.entropy += masses.dot(entropies_);
+}
+
+double SemiDual::greatest_excess(const Batch& batch) const {
+  // Rows whose costs are remembered come without their points. It may spare a pass, which must outweigh it.
+  constexpr Index kLeastTargets = 32;
+  if (task_.problem.cost.name() != Cost().name() || task_.problem.cost.kind() != Cost::Kind::built_in ||
+      !row_count() || target_.size() < kLeastTargets || backend_->bytes_to_remember(1) > 0) {
+    return std::numeric_limits<double>::infinity();
+  }
+  const auto centred = batch.point_matrix().rowwise() - held_.survey.mean.transpose();
+  return (centred.rowwise().squaredNorm() - transforms_).maxCoeff();
 }
 
 void SemiDual::conclude(Measurement& at) const {

@@ -39,6 +39,7 @@ class SemiDual {
   const Penalties& penalties() const { return task_.problem.unbalanced; }
   bool swapped() const { return swapped_; }
   const CheckedSource& rows() const { return rows_; }
+  const CheckedSource& held() const { return held_; }
   std::optional<Index> row_count() const { return rows_.source->info().rows; }
   const Measure& target() const { return target_; }
   const Vector& weights() const { return target_.weights; }
@@ -92,6 +93,7 @@ class SemiDual {
   Index first_own_row(const RowSet& rows = {}) const;
   /// Valid until the next call.
   Batch numbered_from(Index first_row, Batch batch);
+  double greatest_excess(const Batch& batch) const;
   void add_batch(const Batch& batch, const Sweep& request, Measurement& sums);
   /// Whether float32 resolves a pass whose marginal error is about `error`.
   bool resolves(const Measurement& measurement, double error) const;
