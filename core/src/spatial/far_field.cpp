@@ -44,7 +44,7 @@ struct FarFieldBackend::Grid {
 
 bool FarFieldBackend::takes(const Cost& cost, Index dimension) {
   constexpr Index kMostDimension = 3;
-  return cost.kind() == Cost::Kind::built_in && cost.name() == Cost().name() && dimension <= kMostDimension;
+  return cost.is_squared_euclidean() && dimension <= kMostDimension;
 }
 
 FarFieldBackend::FarFieldBackend(const Measure& target, const Vector& row_centre)

@@ -20,7 +20,7 @@ struct Measurement {
   double magnitude = 0;  ///< sum w_i |f_i|.
   double entropy = 0;    ///< sum w_i H(p_i).
   double least_transform = std::numeric_limits<double>::infinity();
-  /// max |x_i - the targets' mean|^2 - f_i, for the squared distance. Infinite if it is not known.
+  /// max |x_i - the targets' mean|^2 - f_i, for the squared distance. Not finite if it is not known.
   double greatest_excess = -std::numeric_limits<double>::infinity();
   double first_transform = 0;
   double scatter = 0;  ///< sum w_i (f_i - first_transform)^2.

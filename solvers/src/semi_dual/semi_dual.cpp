@@ -92,7 +92,8 @@ Measurement SemiDual::sweep(const Vector& potential, double epsilon, const RowSe
   const Index m = target_.size();
   Measurement sums{.potential = potential, .epsilon = epsilon, .mass = Vector::Zero(m)};
   if (extras.squared_mass) sums.squared_mass = Vector::Zero(m);
-  if (swapped_ && rows.batch == nullptr && rows.ranges.empty()) sums.transforms.resize(*row_count());
+  const bool whole = row_count() && rows.batch == nullptr && rows.ranges.empty();
+  if (swapped_ && whole) sums.transforms.resize(*row_count());
   Sweep request{.mass = sums.mass.data(),
                 .squared_mass = extras.squared_mass ? sums.squared_mass.data() : nullptr,
                 .softness = penalties().source + epsilon};
@@ -109,7 +110,14 @@ Measurement SemiDual::sweep(const Vector& potential, double epsilon, const RowSe
           static_cast<size_t>(1.25 * sketch_rule_.density * expected / ranks().size()));
   }
   backend_->set_potential(potential, epsilon);
-  stream(rows, [&](const Batch& batch) { add_batch(batch, request, sums); });
+  const bool with_excess = whole && tracks_excess();
+  stream(rows, [&](const Batch& batch) {
+    add_batch(batch, request, sums);
+    if (!with_excess) return;
+    const auto centred = batch.point_matrix().rowwise() - held_.survey.mean.transpose();
+    sums.greatest_excess =
+        std::max(sums.greatest_excess, (centred.rowwise().squaredNorm() - transforms_).maxCoeff());
+  });
   sums.merge(ranks());
   return sums;
 }
@@ -128,7 +136,6 @@ void SemiDual::add_batch(const Batch& batch, const Sweep& request, Measurement& 
   sums.rows += batch.size;
   sums.weight += batch.weight_vector().sum();
   sums.least_transform = std::min(sums.least_transform, transforms_.minCoeff());
-  sums.greatest_excess = std::max(sums.greatest_excess, greatest_excess(batch));
   Vector soft_weights;
   if (std::isinf(request.softness)) {
     sums.row_term += batch.weight_vector().dot(transforms_);
@@ -145,15 +152,12 @@ void SemiDual::add_batch(const Batch& batch, const Sweep& request, Measurement& 
   sums.entropy += masses.dot(entropies_);
 }
 
-double SemiDual::greatest_excess(const Batch& batch) const {
-  // Rows whose costs are remembered come without their points. It may spare a pass, which must outweigh it.
+bool SemiDual::tracks_excess() const {
+  // With fewer targets, it would cost more than the pass that it may spare.
   constexpr Index kLeastTargets = 32;
-  if (task_.problem.cost.name() != Cost().name() || task_.problem.cost.kind() != Cost::Kind::built_in ||
-      !row_count() || target_.size() < kLeastTargets || backend_->bytes_to_remember(1) > 0) {
-    return std::numeric_limits<double>::infinity();
-  }
-  const auto centred = batch.point_matrix().rowwise() - held_.survey.mean.transpose();
-  return (centred.rowwise().squaredNorm() - transforms_).maxCoeff();
+  // Rows whose costs are remembered come without their points.
+  return task_.problem.cost.is_squared_euclidean() && penalties().balanced() &&
+         target_.size() >= kLeastTargets && backend_->bytes_to_remember(1) == 0;
 }
 
 void SemiDual::conclude(Measurement& at) const {

@@ -93,7 +93,8 @@ class SemiDual {
   Index first_own_row(const RowSet& rows = {}) const;
   /// Valid until the next call.
   Batch numbered_from(Index first_row, Batch batch);
-  double greatest_excess(const Batch& batch) const;
+  /// Whether a whole pass finds Measurement::greatest_excess.
+  bool tracks_excess() const;
   void add_batch(const Batch& batch, const Sweep& request, Measurement& sums);
   /// Whether float32 resolves a pass whose marginal error is about `error`.
   bool resolves(const Measurement& measurement, double error) const;

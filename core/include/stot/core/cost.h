@@ -37,6 +37,7 @@ class Cost {
   /// parse() reads it back if the cost is built in.
   const std::string& name() const { return name_; }
   bool is_symmetric() const { return kind_ == Kind::built_in; }
+  bool is_squared_euclidean() const { return kind_ == Kind::built_in && name_ == Cost().name_; }
   bool is_non_negative() const;
   /// True if, in one dimension, the sorted coupling is optimal.
   bool is_convex_in_difference() const;
