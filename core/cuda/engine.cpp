@@ -60,10 +60,8 @@ void Engine<T>::set_potential(const Vector& potential, double epsilon) {
 
 template <class T>
 Rounding Engine<T>::rounding() const {
-  // A thread adds up some hundred partial sums in a row.
-  constexpr double kSumRoundings = 16;
   return scale_.rounding(cost_, frame_, frame_.largest_cost(longest_row_, longest_target_),
-                         tiles_.roundings(), kSumRoundings);
+                         tiles_.cost_roundings(), tiles_.sum_roundings());
 }
 
 template <class T>

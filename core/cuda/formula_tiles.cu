@@ -79,14 +79,24 @@ struct ByFormula {
       if constexpr (sizeof(T) == 8 || F::kDegree > 0) {
         auto x = load_bundle<kPlainOwned>(owned);
         auto y = load_bundle<kRun>(streamed);
+        int next = 1;
+        const auto add_up_to = [&](int end, auto& sums) {
 #pragma unroll 1
-        for (int next = 1; next <= job.dimension; ++next) {
-          const int ahead = min(next, job.dimension - 1) * kTile;
-          const auto next_x = load_bundle<kPlainOwned>(owned + ahead);
-          const auto next_y = load_bundle<kRun>(streamed + ahead);
-          change_each(values, [&](T sum, int o, int k) { return formula.add(sum, x.at[o], y.at[k]); });
-          x = next_x;
-          y = next_y;
+          for (; next <= end; ++next) {
+            const int ahead = min(next, job.dimension - 1) * kTile;
+            const auto next_x = load_bundle<kPlainOwned>(owned + ahead);
+            const auto next_y = load_bundle<kRun>(streamed + ahead);
+            change_each(sums, [&](T sum, int o, int k) { return formula.add(sum, x.at[o], y.at[k]); });
+            x = next_x;
+            y = next_y;
+          }
+        };
+        // Float64 has the digits for one long sum, and no registers for a second.
+        add_up_to(sizeof(T) == 8 ? job.dimension : min(job.dimension, kSummedApart), values);
+        while (sizeof(T) == 4 && next <= job.dimension) {
+          T later[kPlainOwned][1][kRun] = {};
+          add_up_to(min(job.dimension, next - 1 + kSummedApart), later);
+          change_each(values, [&](T sum, int o, int k) { return sum + later[o][0][k]; });
         }
         change_each(values, [&](T sum, int, int) { return formula.finish(sum); });
       }

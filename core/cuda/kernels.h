@@ -141,6 +141,9 @@ struct TileJob {
 void reduce_products(Reducer reducer, const TileJob<float>& job);
 /// Up to this dimension the owners stay in shared memory, and a block takes two tiles of them.
 constexpr int kResidentDimension = 64;
+/// The blocks per multiprocessor of the two loops below. With more, their registers would spill.
+template <class T>
+constexpr int kPlainBlocks = sizeof(T) == 4 ? 3 : 2;
 /// Values are costs by a formula. In float64, only for the row reducers.
 template <class T>
 void reduce_formula(Reducer reducer, const TileJob<T>& job);

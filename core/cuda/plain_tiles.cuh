@@ -9,9 +9,8 @@ namespace stot::gpu {
 constexpr int kPlainOwned = kLanesPerOwner;
 
 template <class T, class Origin, class Reduce>
-__global__ __launch_bounds__(kTile, sizeof(T) == 4
-                                        ? 4
-                                        : 2) void plain_tiles(const __grid_constant__ TileJob<T> job) {
+__global__ __launch_bounds__(kTile,
+                             kPlainBlocks<T>) void plain_tiles(const __grid_constant__ TileJob<T> job) {
   int owners[kPlainOwned];
 #pragma unroll
   for (int o = 0; o < kPlainOwned; ++o)

@@ -1,6 +1,14 @@
 #include "tile_loop.h"
 
 namespace stot::gpu {
+namespace {
+
+/// Longer parts would make float32 sums inaccurate.
+constexpr Index kMostTiles = 256;
+/// The numbers of parts that are weighed.
+constexpr Index kMostChoices = 128;
+
+}  // namespace
 
 template <class T>
 TileLoop<T>::TileLoop(const Cost& cost, const cpu::Frame& frame, Index targets)
@@ -80,21 +88,30 @@ Index TileLoop<T>::most_rows(bool keep) const {
 }
 
 template <class T>
-double TileLoop<T>::roundings() const {
-  // The errors of a sum's terms mostly cancel. Those of the tensor cores within a stage do not.
-  const double root = std::sqrt(static_cast<double>(frame_.dimension()));
-  if (path_ != Path::tensor) return (4 + root / 2) * cost_.power();
-  return 8 + 2 * std::min<Index>(divide_up(frame_.dimension(), kStep), kResidentDimension / kStep) + root / 8;
+cpu::Roundings TileLoop<T>::cost_roundings() const {
+  if (path_ != Path::tensor) return frame_.formula_roundings(cost_.power());
+  // The halves miss a little of each product. A step cuts its 17 addends to 25 bits, and their sum to 24.
+  const Index steps = std::min<Index>(divide_up(frame_.dimension(), kStep), kResidentDimension / kStep);
+  const Index stages = divide_up(frame_.dimension(), kResidentDimension);
+  return {.most = static_cast<double>(12 + 11 * steps + stages),
+          .usual = 8 + 2 * steps + std::sqrt(static_cast<double>(frame_.dimension())) / 8};
+}
+
+template <class T>
+cpu::Roundings TileLoop<T>::sum_roundings() const {
+  // A thread adds up a few runs of each tile of its part, and then the parts are merged.
+  constexpr Index kAdditionsPerTile = 4;
+  const Index tiles = padded_targets_ / kTile;
+  const Index parts = std::min(tiles, divide_up(tiles, kMostTiles) + kMostChoices);
+  return {.most = static_cast<double>(48 + kAdditionsPerTile * std::min(tiles, kMostTiles) + 4 * parts),
+          .usual = 16};
 }
 
 template <class T>
 void TileLoop<T>::cut_into_parts(TileJob<T>& job, bool on_tensor_cores) const {
-  // Longer parts would make float32 sums inaccurate.
-  constexpr Index kMostTiles = 256;
-  constexpr Index kMostChoices = 128;
   const bool resident = on_tensor_cores && job.dimension <= kResidentDimension;
   const Index owner_blocks = job.owner_count / (resident ? 2 * kTile : kTile);
-  const Index at_once = Index{card().multiprocessors} * (on_tensor_cores ? 1 : sizeof(T) == 4 ? 4 : 2);
+  const Index at_once = Index{card().multiprocessors} * (on_tensor_cores ? 1 : kPlainBlocks<T>);
   const double tiles_per_start = resident ? 3 : 1;
   double fastest = std::numeric_limits<double>::infinity();
   const Index fewest = divide_up(job.streamed_tiles, kMostTiles);

@@ -26,8 +26,10 @@ class TileLoop {
   bool prefers_keeping() const;
   /// The most rows of a piece, so that its memory is bounded and its time a fraction of a second.
   Index most_rows(bool keep) const;
-  /// How many roundings of the largest kernel cost a float32 score may suffer.
-  double roundings() const;
+  /// Those of the largest kernel cost in a float32 score.
+  cpu::Roundings cost_roundings() const;
+  /// Those of a row's sum of terms.
+  cpu::Roundings sum_roundings() const;
 
  private:
   enum class Path { tensor, formula, given };

@@ -55,12 +55,12 @@ void call_custom_cost(const Cost& cost, const Cost::PointsView& x, const Cost::P
 
 Rounding float64_rounding(const Cost& cost, Index dimension, double epsilon, double largest_product) {
   constexpr double kUnit = std::numeric_limits<double>::epsilon();
-  const double relative = kUnit * cost.power() * (8 + std::sqrt(static_cast<double>(dimension)));
+  const double relative = kUnit * cost.power() * (8 + static_cast<double>(dimension) / 2);
   // The logarithms of the weights enter the scores times epsilon. Only signed terms cancel within a cost.
   constexpr double kLargestLogarithm = 32;
   const bool cancels = cost.kind() == Cost::Kind::built_in && !cost.is_non_negative();
-  return {.absolute = kUnit * kLargestLogarithm * epsilon + (cancels ? relative * largest_product : 0),
-          .relative = relative};
+  const double absolute = kUnit * kLargestLogarithm * epsilon + (cancels ? relative * largest_product : 0);
+  return {.absolute = absolute, .relative = relative, .usual = absolute};
 }
 
 }  // namespace stot

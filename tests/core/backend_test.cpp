@@ -63,6 +63,13 @@ TEST(Backend, SlowManyChunksAndGroupsMatchTheReference) {
   expect_agreement_everywhere(make_scene("cityblock", 50, 1301, 100, 0));
 }
 
+TEST(Backend, SlowRoundingLimitHoldsWhereErrorsAddUp) {
+  for_each_instruction_set([](std::string_view name) {
+    SCOPED_TRACE(name);
+    expect_rounding_limit_where_errors_add_up(Device::cpu);
+  });
+}
+
 TEST(Backend, CostsHaveTheirTextbookValues) {
   const std::array<double, 2> x{0, 90};
   const std::array<double, 2> y{3, 94};

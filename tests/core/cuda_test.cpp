@@ -87,6 +87,8 @@ TEST_F(Cuda, RoundingLimitHoldsWhereAllTermsOfAProductHaveOneSign) {
   }
 }
 
+TEST_F(Cuda, RoundingLimitHoldsWhereErrorsAddUp) { expect_rounding_limit_where_errors_add_up(Device::cuda); }
+
 TEST_F(Cuda, ManyTilesAndPiecesMatchTheProcessor) {
   for (const auto [n, m, dimension] :
        {std::array<Index, 3>{270'001, 300, 2}, {500, 70'001, 3}, {9001, 9003, 64}, {6001, 2000, 784}}) {

@@ -111,6 +111,63 @@ inline void expect_agreement(const Scene& scene, const Swept& expected, Precisio
   }
 }
 
+/// Clouds on which rounding errors add up: a cost's terms have one sign, or are all equal.
+inline std::vector<Scene> scenes_of_like_terms(const std::string& cost, Index dimension) {
+  constexpr Index kSize = 40;
+  const Matrix normal = normal_points(kSize, dimension, 1);
+  const Matrix signs = normal.array().sign();
+  const Matrix level = Vector::LinSpaced(kSize, 1, 1.001).replicate(1, dimension);
+  Matrix one_long = normal;
+  one_long.col(0) = 10 * std::sqrt(static_cast<double>(dimension)) * signs.col(0);
+  const std::array<std::pair<Matrix, Matrix>, 4> pairs{
+      {{normal.rowwise().normalized(), normal.rowwise().normalized()},
+       {signs, signs},
+       {one_long, one_long},
+       {-level, level}}};
+  const Vector weights = Vector::Constant(kSize, 1.0 / kSize);
+  std::vector<Scene> scenes;
+  for (const auto& [x, y] : pairs) {
+    for (const double scale : {0.37, 0.83})
+      scenes.push_back({{scale * x, weights}, {scale * y, weights}, Cost::parse(cost), Vector::Zero(kSize)});
+  }
+  return scenes;
+}
+
+/// The exponentials of a row are all equal but one.
+inline Scene scene_of_like_shares(Index targets, double epsilon) {
+  Scene scene{normal_measure(6, 3, 1, 0), normal_measure(targets, 3, 2, 0), Cost(), Vector::Zero(targets),
+              epsilon};
+  scene.target.points.setZero();
+  scene.potential[targets - 1] = epsilon / 3;
+  return scene;
+}
+
+inline void expect_within_rounding(const Scene& scene, Device device) {
+  const auto sweep = [&](Device on, Precision precision) {
+    Swept out{.transform = Vector(scene.source.size())};
+    const auto backend = scene.backend(on, precision);
+    backend->sweep(scene.source.batch(), {.transform = out.transform.data()});
+    out.rounding = backend->rounding();
+    return out;
+  };
+  const Swept expected = sweep(Device::reference, Precision::float64);
+  const Swept actual = sweep(device, Precision::float32);
+  const double scale = expected.transform.cwiseAbs().maxCoeff();
+  const double limit = actual.rounding.absolute + 2 * actual.rounding.relative * scale;
+  EXPECT_LE((actual.transform - expected.transform).cwiseAbs().maxCoeff(), limit)
+      << scene.cost.name() << " in dimension " << scene.source.dimension() << ", epsilon " << scene.epsilon;
+}
+
+inline void expect_rounding_limit_where_errors_add_up(Device device) {
+  for (const char* cost : {"sqeuclidean", "cosine", "cityblock", "euclidean"}) {
+    for (const Index dimension : {3, 32, 128, 129, 784}) {
+      for (const Scene& scene : scenes_of_like_terms(cost, dimension)) expect_within_rounding(scene, device);
+    }
+  }
+  for (const Index targets : {100, 1024, 5000})
+    expect_within_rounding(scene_of_like_shares(targets, 1000), device);
+}
+
 inline void expect_unbiased_sketch(const Scene& scene, const Swept& plan, Device device,
                                    Precision precision) {
   constexpr int kDraws = 300;

@@ -27,6 +27,17 @@ void expect_brackets(const Result& result, double value) {
   EXPECT_GE(*result.upper_bound, value - slack);
 }
 
+TEST(Entropic, SlowBoundsHoldOnQuantisedPoints) {
+  constexpr Index kDimension = 784;
+  for (const double level : {0.37, 0.83}) {
+    // Large enough for float32. All pairs have one cost, which is then the value.
+    const SourcePtr dark = make_source(Matrix::Zero(260, kDimension));
+    const SourcePtr bright = make_source(Matrix::Constant(260, kDimension, level));
+    expect_brackets(solve({dark, bright, Cost::parse("cityblock"), 5}), kDimension * level);
+    expect_brackets(solve({dark, bright, Cost::parse("euclidean"), 0.5}), 28 * level);
+  }
+}
+
 struct Variant {
   const char* method;
   bool textbook = false;

@@ -8,9 +8,15 @@
 
 namespace stot {
 
+/// Kernels sum this many coordinates apart. Equal terms, as in quantised data, all round the same way, so
+/// the error of one long sum grows as its length.
+constexpr int kSummedApart = 128;
+
 /// What a built-in cost derives from, overriding what differs. With X and Y the embedded points,
 ///
 ///     cost = finish(add(... add(add(0, X_0, Y_0), X_1, Y_1) ...)).
+///
+/// add() adds one term, so partial sums may be added up.
 struct Formula {
   double parameter = 0;
 

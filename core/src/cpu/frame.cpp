@@ -95,4 +95,12 @@ double Frame::largest_cost(double row_length, double target_length) const {
   return cost_of_unit_step_ * std::pow(row_length + target_length, degree_);
 }
 
+Roundings Frame::formula_roundings(double power) const {
+  const Index additions = std::min<Index>(dimension_, kSummedApart) + (dimension_ - 1) / kSummedApart;
+  // Both points, the slope and the score. A distance also has its differences, and its root or power.
+  const Index others = is_product() ? 4 : 8;
+  return {.most = static_cast<double>(additions + others) * power,
+          .usual = (3 + std::sqrt(static_cast<double>(dimension_)) / 2) * power};
+}
+
 }  // namespace stot::cpu

@@ -4,6 +4,12 @@
 
 namespace stot::cpu {
 
+/// How many of float32's roundings a number may suffer: at most, and if their errors mostly cancel.
+struct Roundings {
+  double most;
+  double usual;
+};
+
 /// The coordinates in which a kernel sees the points, chosen so that its precision loses little:
 ///
 ///     cost(x, y) = row offset(x) + target offset(y) + unit * kernel cost(x', y')
@@ -33,6 +39,8 @@ class Frame {
 
   /// No kernel cost between points of these lengths is larger in magnitude.
   double largest_cost(double row_length, double target_length) const;
+  /// Those of largest_cost() in a score, where a kernel follows the cost's formula.
+  Roundings formula_roundings(double power) const;
 
  private:
   struct Centre {

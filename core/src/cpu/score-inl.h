@@ -74,8 +74,18 @@ HWY_INLINE T largest_lane(Vec<T> v) {
   return hn::GetLane(hn::MaxOfLanes(hn::ScalableTag<T>(), v));
 }
 
+/// Calls `visit(row, vector)` for a register tile, unrolled.
+template <class Visit>
+HWY_INLINE void for_each_vector(Visit visit) {
+#pragma GCC unroll 6
+  for (int r = 0; r < kTileRows; ++r) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kPanelVectors; ++v) visit(r, v);
+  }
+}
+
 template <class T, class F>
-void score_tile(const ScoreTile<T>& tile) {
+HWY_FLATTEN void score_tile(const ScoreTile<T>& tile) {
   const hn::ScalableTag<T> d;
   constexpr std::int64_t kPanel = kPanelVectors * kLanes<T>;
   const F formula{{tile.parameter}};
@@ -93,6 +103,7 @@ void score_tile(const ScoreTile<T>& tile) {
   const char* prefetch = tile.prefetch != nullptr ? tile.prefetch : reinterpret_cast<const char*>(panel);
   const std::int64_t count = tile.count;
   const std::int64_t next_scores = tile.next_scores;
+  HWY_ALIGN T earlier[kTileRows][kPanel] = {};
 
   for (std::int64_t first = 0; first < count; first += kPanel) {
     if (next_scores != 0) {
@@ -104,26 +115,26 @@ void score_tile(const ScoreTile<T>& tile) {
       }
     }
     Vec<T> sums[kTileRows][kPanelVectors];
-#pragma GCC unroll 6
-    for (auto& row : sums) {
+    for (std::int64_t start = 0;; start += kSummedApart) {
+      for_each_vector([&](int r, int v) HWY_ATTR { sums[r][v] = hn::Zero(d); });
+      const std::int64_t end = std::min(start + kSummedApart, dimension);
+      std::int64_t k = start;
+      do {
+        Vec<T> y[kPanelVectors];
 #pragma GCC unroll 4
-      for (auto& sum : row) sum = hn::Zero(d);
+        for (int v = 0; v < kPanelVectors; ++v) y[v] = hn::Load(d, panel + k * kPanel + v * kLanes<T>);
+        __builtin_prefetch(prefetch + k * 64, 0, 2);
+        for_each_vector([&](int r, int v)
+                            HWY_ATTR { sums[r][v] = formula.add(sums[r][v], hn::Set(d, rows[r][k]), y[v]); });
+      } while (++k != end);
+      if (start > 0)
+        for_each_vector([&](int r, int v)
+                            HWY_ATTR { sums[r][v] += hn::Load(d, earlier[r] + v * kLanes<T>); });
+      if (end == dimension) break;
+      for_each_vector([&](int r, int v) HWY_ATTR { hn::Store(sums[r][v], d, earlier[r] + v * kLanes<T>); });
     }
-    std::int64_t k = 0;
-    do {
-      Vec<T> y[kPanelVectors];
-#pragma GCC unroll 4
-      for (int v = 0; v < kPanelVectors; ++v) y[v] = hn::Load(d, panel + v * kLanes<T>);
-      __builtin_prefetch(prefetch, 0, 2);
-      prefetch += 64;
-      panel += kPanel;
-#pragma GCC unroll 6
-      for (int r = 0; r < kTileRows; ++r) {
-        const Vec<T> x = hn::Set(d, rows[r][k]);
-#pragma GCC unroll 4
-        for (int v = 0; v < kPanelVectors; ++v) sums[r][v] = formula.add(sums[r][v], x, y[v]);
-      }
-    } while (++k < dimension);
+    panel += dimension * kPanel;
+    prefetch += dimension * 64;
 
     const Vec<T> slope = hn::Set(d, tile.slope);
 #pragma GCC unroll 4

@@ -65,17 +65,21 @@ class ScoreScale {
   }
 
   /// For kernels that, in float32, round the largest kernel cost and a row's sum this many times.
-  Rounding rounding(const Cost& cost, const Frame& frame, double largest_cost, double cost_roundings,
-                    double sum_roundings) const {
+  Rounding rounding(const Cost& cost, const Frame& frame, double largest_cost, Roundings of_cost,
+                    Roundings of_sum) const {
     Rounding rounding = float64_rounding(cost, frame.dimension(), epsilon_, largest_cost * frame.unit());
     if constexpr (sizeof(T) == 4) {
       constexpr double kUnit = std::numeric_limits<float>::epsilon() / 2;
-      rounding.absolute += kUnit * (cost_roundings * largest_cost * frame.unit() +
-                                    2 * largest_bias_ * cost_per_score_ + sum_roundings * epsilon_);
+      const auto error = [&](double Roundings::*count) {
+        return kUnit * (of_cost.*count * largest_cost * frame.unit() + 2 * largest_bias_ * cost_per_score_ +
+                        of_sum.*count * epsilon_);
+      };
+      rounding.absolute += error(&Roundings::most);
+      rounding.usual += error(&Roundings::usual);
       // Beyond this, scores leave float32's range.
       constexpr double kLargestScore = 1e30;
       if (!(largest_cost + largest_bias_ < kLargestScore))
-        rounding.absolute = std::numeric_limits<double>::infinity();
+        rounding.absolute = rounding.usual = std::numeric_limits<double>::infinity();
     }
     return rounding;
   }

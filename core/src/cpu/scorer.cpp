@@ -77,9 +77,11 @@ void Scorer<T>::choose_blocking() {
 
 template <class T>
 Rounding Scorer<T>::rounding(double longest_row) const {
-  // The errors of a sum's terms mostly cancel, so they grow as the root of their number.
-  const double terms = (3 + std::sqrt(static_cast<double>(frame_.dimension())) / 2) * cost_.power();
-  return scale_.rounding(cost_, frame_, frame_.largest_cost(longest_row, longest_target_), terms, 4);
+  // A lane adds up to two terms of each of a chunk's panels, and the exponential has its own error.
+  const Index additions = 2 * divide_up(std::min(padded_, kMostChunk), kernels_.panel);
+  const Roundings of_sum{.most = static_cast<double>(additions + 16), .usual = 4};
+  return scale_.rounding(cost_, frame_, frame_.largest_cost(longest_row, longest_target_),
+                         frame_.formula_roundings(cost_.power()), of_sum);
 }
 
 template <class T>

@@ -145,9 +145,10 @@ void FarFieldBackend::sweep_through(const Grid& grid, const Batch& batch, const 
 
   const Rounding first = direct_.rounding();
   const Rounding second = to_nodes.rounding();
+  const double skipped = epsilon_ * direct_.skipped_share();
   grid_rounding_ =
-      wider(earlier, {2 * (first.absolute + second.absolute + epsilon_ * direct_.skipped_share()),
-                      2 * (first.relative + second.relative)});
+      wider(earlier, {2 * (first.absolute + second.absolute + skipped),
+                      2 * (first.relative + second.relative), 2 * (first.usual + second.usual + skipped)});
   direct_.set_potential(potential_, epsilon_);
   swept_directly_ = false;
 }

@@ -11,7 +11,8 @@ namespace stot::spatial {
 constexpr Index kMostTargetsPerThread = Index{1} << 17;
 
 inline Rounding wider(const Rounding& one, const Rounding& other) {
-  return {std::max(one.absolute, other.absolute), std::max(one.relative, other.relative)};
+  return {std::max(one.absolute, other.absolute), std::max(one.relative, other.relative),
+          std::max(one.usual, other.usual)};
 }
 
 /// What some rows add up to, over a list of targets.

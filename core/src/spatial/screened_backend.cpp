@@ -86,6 +86,7 @@ Rounding ScreenedBackend::rounding() const {
   Rounding rounding =
       dense_is_current_ ? wider(*screened_rounding_, dense_->rounding()) : *screened_rounding_;
   rounding.absolute += epsilon_ * skipped_share();
+  rounding.usual += epsilon_ * skipped_share();
   return rounding;
 }
 

@@ -30,7 +30,7 @@ class Sweeper {
   const Runtime& runtime() const { return runtime_; }
   double epsilon() const { return epsilon_; }
 
-  /// `allowed_error` limits the rounding of a score, in the cost's units. 0 asks for float64.
+  /// `allowed_error` limits the usual rounding of a score, in the cost's units. 0 asks for float64.
   void set_potential(const Vector& potential, double epsilon, double allowed_error);
   /// After set_potential(): all sweeps will be of the rows numbered below `rows`. Their costs are kept if
   /// that pays and they fit.

@@ -48,7 +48,7 @@ Vector transform_onto(SemiDual& problem, const Measure& cloud, const Measure& pa
     });
     problem.task().meter.charge(static_cast<double>(cloud.size()) * partners.size());
     constexpr double kResolved = 0.02;
-    if (problem.ranks().greatest(backend->rounding().absolute) <= kResolved * epsilon) break;
+    if (problem.ranks().greatest(backend->rounding().usual) <= kResolved * epsilon) break;
   }
   problem.ranks().complete(transform.data(), transform.size());
   return transform;

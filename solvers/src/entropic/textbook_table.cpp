@@ -47,7 +47,7 @@ class TextbookTable final : public EntropicMethod {
     test_due_ = turn_ >= next_test_turn_ && error <= problem().task().tolerance;
     const bool epoch_ends = turn_ / stride % kStepsPerEpoch == 0;
     constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
-    if (problem().backend().rounding().absolute >
+    if (problem().backend().rounding().usual >
         4 * std::max(error / 4, problem().task().tolerance) * problem().epsilon()) {
       problem().raise_precision();
     }

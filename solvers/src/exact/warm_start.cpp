@@ -68,7 +68,7 @@ std::vector<Shipment> draw_arcs(Task& task, const Support& support, const Vector
   backend->set_poll([&task] { task.meter.poll(); });
   backend->set_precision(Precision::float32);
   backend->set_potential(potential, epsilon);
-  if (backend->rounding().absolute > epsilon) {
+  if (backend->rounding().usual > epsilon) {
     backend->set_precision(Precision::float64);
     backend->set_potential(potential, epsilon);
   }

@@ -10,7 +10,7 @@
 namespace stot {
 namespace {
 
-// The marginal error that rounding causes, over the largest rounding error of a score in units of
+// The marginal error that rounding causes, over the usual rounding error of a score in units of
 // epsilon. The errors of single pairs mostly cancel in a target's mass.
 constexpr double kNoisePerRounding = 0.04;
 
@@ -171,12 +171,13 @@ void SemiDual::conclude(Measurement& at) const {
       total > 0 ? (at.wanted - at.mass).lpNorm<1>() / (penalties().balanced() ? 1 : total) : 0;
 
   const Rounding own = backend_->rounding();
-  const Rounding rounding{ranks().greatest(own.absolute), ranks().greatest(own.relative)};
+  const Rounding rounding{ranks().greatest(own.absolute), ranks().greatest(own.relative),
+                          ranks().greatest(own.usual)};
   const double magnitude = at.magnitude + 2 * at.wanted.dot(at.potential.cwiseAbs());
   at.rounding =
       rounding.absolute * std::max(total, 1.0) + rounding.relative * (magnitude + std::abs(at.value));
   const bool rough = at.epsilon > 0 && backend_->precision() == Precision::float32;
-  at.noise = rough ? kNoisePerRounding * rounding.absolute / at.epsilon : 0;
+  at.noise = rough ? kNoisePerRounding * rounding.usual / at.epsilon : 0;
 }
 
 bool SemiDual::resolves(const Measurement& at, double error) const {

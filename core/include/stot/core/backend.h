@@ -61,6 +61,9 @@ struct TopK {
 struct Rounding {
   double absolute = 0;
   double relative = 0;
+  /// What `absolute` comes to if the single errors mostly cancel. It may choose a precision, but proves
+  /// nothing.
+  double usual = 0;
 };
 
 /// The primitive: rows and a potential in, c-transforms and mass per target out, with no n x m matrix.
