@@ -26,17 +26,6 @@ class Cuda : public ::testing::Test {
     return scene.sweep(*scene.backend(Device::reference, Precision::float64));
   }
 
-  /// Only the transform and the mass, which may take other paths than all outputs together.
-  static Swept lean_sweep(const Scene& scene, Backend& backend, const Batch& rows, Sketch* sketch = nullptr) {
-    Swept out{.transform = Vector(rows.size), .mass = Vector::Zero(scene.target.size())};
-    backend.sweep(rows, {.transform = out.transform.data(),
-                         .mass = out.mass.data(),
-                         .sketch = sketch,
-                         .softness = scene.softness});
-    out.rounding = backend.rounding();
-    return out;
-  }
-
   static void expect_lean_agreement(const Scene& scene, const Swept& expected, Precision precision) {
     const Swept actual = lean_sweep(scene, *scene.backend(Device::cuda, precision), scene.source.batch());
     const double scale = expected.transform.cwiseAbs().maxCoeff() + 2 * scene.potential.cwiseAbs().maxCoeff();

@@ -111,6 +111,17 @@ inline void expect_agreement(const Scene& scene, const Swept& expected, Precisio
   }
 }
 
+/// Only the transform and the mass, which may take other paths than all outputs together.
+inline Swept lean_sweep(const Scene& scene, Backend& backend, const Batch& rows, Sketch* sketch = nullptr) {
+  Swept out{.transform = Vector(rows.size), .mass = Vector::Zero(scene.target.size())};
+  backend.sweep(rows, {.transform = out.transform.data(),
+                       .mass = out.mass.data(),
+                       .sketch = sketch,
+                       .softness = scene.softness});
+  out.rounding = backend.rounding();
+  return out;
+}
+
 /// Clouds on which rounding errors add up: a cost's terms have one sign, or are all equal.
 inline std::vector<Scene> scenes_of_like_terms(const std::string& cost, Index dimension) {
   constexpr Index kSize = 40;
@@ -143,15 +154,9 @@ inline Scene scene_of_like_shares(Index targets, double epsilon) {
 }
 
 inline void expect_within_rounding(const Scene& scene, Device device) {
-  const auto sweep = [&](Device on, Precision precision) {
-    Swept out{.transform = Vector(scene.source.size())};
-    const auto backend = scene.backend(on, precision);
-    backend->sweep(scene.source.batch(), {.transform = out.transform.data()});
-    out.rounding = backend->rounding();
-    return out;
-  };
-  const Swept expected = sweep(Device::reference, Precision::float64);
-  const Swept actual = sweep(device, Precision::float32);
+  const Batch rows = scene.source.batch();
+  const Swept expected = lean_sweep(scene, *scene.backend(Device::reference, Precision::float64), rows);
+  const Swept actual = lean_sweep(scene, *scene.backend(device, Precision::float32), rows);
   const double scale = expected.transform.cwiseAbs().maxCoeff();
   const double limit = actual.rounding.absolute + 2 * actual.rounding.relative * scale;
   EXPECT_LE((actual.transform - expected.transform).cwiseAbs().maxCoeff(), limit)
