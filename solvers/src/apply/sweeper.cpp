@@ -116,7 +116,8 @@ bool Sweeper::try_float32(const Batch& rows, const Sweep& outputs) {
   if (outputs.mass != nullptr) trial.mass = mass.data();
   Backend& narrow = backend(Precision::float32);
   narrow.sweep(rows, trial);
-  const Rounding usual{.absolute = narrow.rounding().usual, .relative = narrow.rounding().relative};
+  const Rounding rounding = narrow.rounding();
+  const Rounding usual{.absolute = rounding.usual, .relative = rounding.relative};
   if (!transform.allFinite() || !(score_error(usual, transform.cwiseAbs().maxCoeff()) <= allowed_error_)) {
     precision_ = Precision::float64;
     return false;
